@@ -1,0 +1,83 @@
+# Each folder's *_test.cpp files make one doctest program, <folder>_tests. A new file or folder
+# needs no change here.
+
+option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and flags" ON)
+option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
+
+find_package(doctest REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_settings INTERFACE ${tenon_targets} tenon_warnings doctest::doctest)
+# Compiling the tests takes far longer than running them.
+target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1> -UNDEBUG)
+
+# Not native, so that the programs for other instruction sets can share it.
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PRIVATE test_settings)
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(test_headers PRIVATE test_settings tenon_native)
+target_precompile_headers(test_headers PRIVATE
+                          <doctest/doctest.h> <tenon/core/xtensor.hpp> <xsimd/xsimd.hpp>)
+# With timestamps inside, Clang would reject a precompiled header that ccache had kept.
+target_compile_options(test_headers PRIVATE
+                       "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+function(add_test_program name)
+  add_executable(${name}_tests ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE test_main test_settings)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER sources EXCLUDE REGEX "^(build|packaging)/")
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER "${folder}" name)
+  if(name STREQUAL "")
+    set(name tenon)
+  endif()
+  if(NOT TARGET ${name}_tests)
+    add_test_program(${name})
+    target_link_libraries(${name}_tests PRIVATE tenon_native)
+    target_precompile_headers(${name}_tests REUSE_FROM test_headers)
+    add_test(NAME ${name} COMMAND ${name}_tests)
+  endif()
+  target_sources(${name}_tests PRIVATE ${source})
+endforeach()
+
+# Builds the kernel tests for the x86 features that follow the name, and runs them where the
+# processor has them all.
+function(add_instruction_set_test name)
+  add_test_program(kernels_${name} cpu/kernels_test.cpp)
+  list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
+  target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
+  # Otherwise clang-tidy reads the file once for each instruction set.
+  set_target_properties(kernels_${name}_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+  list(TRANSFORM ARGN REPLACE ".+" "__builtin_cpu_supports(\"\\0\")" OUTPUT_VARIABLE checks)
+  list(JOIN checks " && " supported)
+  check_cxx_source_runs("int main() { return ${supported} ? 0 : 1; }" TENON_HOST_HAS_${name})
+  if(TENON_HOST_HAS_${name})
+    add_test(NAME kernels_${name} COMMAND kernels_${name}_tests)
+  else()
+    add_test(NAME kernels_${name} COMMAND ${CMAKE_COMMAND} -E echo "this processor lacks ${name}")
+    set_tests_properties(kernels_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "lacks")
+  endif()
+endfunction()
+
+if(cpu/kernels_test.cpp IN_LIST sources AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  include(CheckCXXSourceRuns)
+  add_instruction_set_test(sse2 sse2)
+  add_instruction_set_test(avx2 avx2 fma)
+  add_instruction_set_test(avx512 fma avx512f avx512cd avx512dq avx512bw avx512vl)
+endif()
+
+if(TENON_TEST_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/build/CMakeLists.txt)
+  add_subdirectory(build)
+endif()
+if(TENON_TEST_PACKAGING)
+  add_subdirectory(packaging)
+endif()

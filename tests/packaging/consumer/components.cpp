@@ -1,0 +1,11 @@
+// Links only if tenon::data brings zlib with it.
+#include <cstdint>
+#include <tenon/data.hpp>
+#include <tenon/train.hpp>
+
+int main() try {
+  const tenon::ProgressBar bar("reading", 1);
+  return tenon::read_idx<std::uint8_t, 1>("no such file").size() == 0 ? 1 : 2;
+} catch (const tenon::Error&) {
+  return 0;
+}
