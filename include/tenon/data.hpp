@@ -1,0 +1,5 @@
+// Reading and ordering data. Link to tenon::data, or add -lz.
+#pragma once
+
+#include <tenon/data/idx.hpp>
+#include <tenon/data/shuffle.hpp>
