@@ -21,7 +21,7 @@ std::string logged(const auto& write) {
   std::FILE* file = std::tmpfile();
   REQUIRE(file != nullptr);
   write(file);
-  std::rewind(file);
+  REQUIRE(std::fseek(file, 0, SEEK_SET) == 0);
   std::string text;
   for (int byte = 0; (byte = std::fgetc(file)) != EOF;) text += static_cast<char>(byte);
   std::fclose(file);
