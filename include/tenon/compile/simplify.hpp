@@ -1,0 +1,151 @@
+// The first pass of a run: it keeps what the run needs, folds the mode, applies each op's
+// simplification and merges equal nodes. Each requested output becomes an assignment.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <tenon/graph/action.hpp>
+
+namespace tenon::detail {
+
+/// The caller's memory for an output. The attribute is its entry.
+struct Output : Primitive {
+  static constexpr const char* name = "output";
+  static constexpr Kind kind = Kind::output;
+};
+
+/// What a run asks for.
+struct Request {
+  Span<int> entries;  // outputs and actions
+  bool training;
+};
+
+constexpr Vec<bool> find_needed(const Program& program, const Request& request) {
+  const Code& code = program.code;
+  Vec<bool> needed(code.nodes.size);
+  Vec<int> next_value(code.nodes.size);  // of a carry
+  Vec<int> pending(code.nodes.size);
+  int waiting = 0;
+  const auto need = [&](int id) {
+    if (!needed.data[id]) needed.data[pending.data[waiting++] = id] = true;
+  };
+  for (const int entry : request.entries) need(program.tables.entries[entry].node);
+  while (waiting > 0) {
+    const int id = pending.data[--waiting];
+    const Node& node = code.nodes.data[id];
+    const int* operands = code.operands.data + node.first;
+    if (node.kind == Kind::by_mode) {
+      need(operands[request.training ? 0 : 1]);
+      continue;
+    }
+    if (node.kind == Kind::scan_result) {
+      for (int k = 1; k < code.nodes[operands[0]].count; k += 2) {
+        next_value[code.operand(operands[0], k)] = code.operand(operands[0], k + 1);
+      }
+    }
+    // A scan needs only the carries that its results reach.
+    if (node.kind == Kind::carry) need(next_value[id]);
+    for (int k = node.kind == Kind::scan ? 0 : node.count - 1; k >= 0; --k) need(operands[k]);
+  }
+  return needed;
+}
+
+class Simplification {
+ public:
+  constexpr Simplification(const Program& program, const Request& request)
+      : program_(program),
+        request_(request),
+        code_(program.code.nodes.size + 2 * request.entries.size),
+        renamed_(program.code.nodes.size),
+        buckets_(static_cast<int>(std::bit_ceil(2U * static_cast<unsigned>(renamed_.size)))) {}
+
+  constexpr CodeOf<Vec> run() {
+    const Vec<bool> needed = find_needed(program_, request_);
+    const Code& source = program_.code;
+    code_.operands.reserve(source.operands.size + 4);
+    for (int id = 1; id < source.nodes.size; ++id) {
+      if (!needed.data[id]) continue;
+      const Node& node = source.nodes.data[id];
+      const int* operands = source.operands.data + node.first;
+      if (node.kind == Kind::forward || node.kind == Kind::by_mode) {
+        renamed_.data[id] =
+            renamed_.data[operands[node.kind == Kind::by_mode && !request_.training]];
+      } else if (node.kind == Kind::scan) {
+        renamed_[id] = keep_scan(node, operands, needed);
+      } else {
+        renamed_.data[id] = keep(node, operands);
+      }
+    }
+    for (const int index : request_.entries) {
+      const Entry& entry = program_.tables.entries[index];
+      if (entry.role != Role::output) continue;
+      code_.site = entry.site;
+      const int target = code_.add(info<Output>, entry.type, entry.shape, index);
+      code_.add(info<Assign>, entry.type, entry.shape, 0, target, renamed_[entry.node]);
+    }
+    return static_cast<CodeOf<Vec>&&>(code_);
+  }
+
+ private:
+  constexpr int keep_scan(const Node& node, const int* operands, const Vec<bool>& needed) {
+    const int first = code_.operands.push(renamed_[operands[0]]);
+    for (int k = 1; k < node.count; k += 2) {
+      if (!needed[operands[k]]) continue;
+      code_.operands.push(renamed_[operands[k]]);
+      code_.operands.push(renamed_[operands[k + 1]]);
+    }
+    return code_.place(node, first);
+  }
+
+  constexpr int keep(const Node& original, const int* old_operands) {
+    const int first = code_.operands.size;
+    int* operands = code_.operands.data + first;
+    for (int k = 0; k < original.count; ++k) operands[k] = renamed_.data[old_operands[k]];
+    Rewrite rewrite{code_, program_.tables.shapes, original, operands};
+    if (const int earlier = original.op->simplify(rewrite); earlier != 0) return earlier;
+
+    const Node& node = rewrite.node;
+    // Two loops, or two carries, differ by what comes after them.
+    if (node.kind != Kind::loop && node.kind != Kind::carry) {
+      int& bucket = find_equal(node, operands);
+      if (bucket != 0) return bucket;
+      bucket = code_.nodes.size;
+    }
+    code_.operands.size += node.count;
+    return code_.place(node, first);
+  }
+
+  /// The bucket of the equal node, or the empty one where it belongs.
+  constexpr int& find_equal(const Node& node, const int* operands) {
+    std::uint64_t hash = node.op->id + static_cast<std::uint64_t>(node.attribute) * hash_factor +
+                         static_cast<std::uint64_t>(node.shape);
+    for (int k = 0; k < node.count; ++k)
+      hash = hash * hash_factor + static_cast<std::uint64_t>(operands[k]);
+    const int mask = buckets_.size - 1;
+    for (int at = static_cast<int>((hash * 0x9E3779B97F4A7C15U) >> 40U);; ++at) {
+      int& bucket = buckets_.data[at & mask];
+      if (bucket == 0) return bucket;
+      const Node& other = code_.nodes.data[bucket];
+      if (other.op->id != node.op->id || other.attribute != node.attribute ||
+          other.shape != node.shape || other.type != node.type || other.count != node.count ||
+          (node.count > 0 && other.region != code_.region)) {
+        continue;
+      }
+      int k = 0;
+      while (k < node.count && code_.operands.data[other.first + k] == operands[k]) ++k;
+      if (k == node.count) return bucket;
+    }
+  }
+
+  Program program_;
+  Request request_;
+  CodeBuilder code_;
+  Vec<int> renamed_;
+  Vec<int> buckets_;
+};
+
+constexpr CodeOf<Vec> simplify(const Program& program, const Request& request) {
+  return Simplification(program, request).run();
+}
+
+}  // namespace tenon::detail

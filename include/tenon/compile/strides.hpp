@@ -1,0 +1,44 @@
+// What is known at compile time about the strides of a view.
+#pragma once
+
+#include <cstdint>
+#include <tenon/graph/node.hpp>
+
+namespace tenon::detail {
+
+/// How an operand's elements follow each other along an axis.
+enum class Access : std::uint8_t { unit, repeated, strided };
+
+template <template <class> class List>
+constexpr Access access_along(const CodeOf<List>& code, Span<Extents> shapes, int id, int axis) {
+  const Node& node = code.nodes.data[id];
+  const Extents& shape = shapes.data[node.shape];
+  if (axis < 0 || shape.extent[axis] == 1) return Access::repeated;
+  if (node.kind == Kind::axes || node.kind == Kind::slice || node.kind == Kind::element) {
+    if (node.kind == Kind::axes) axis = AxisMap{node.attribute}.source(axis);
+    return access_along(code, shapes, code.operand(id, 0), axis + (node.kind == Kind::element));
+  }
+  while (++axis < shape.rank) {
+    if (shape.extent[axis] != 1) return Access::strided;
+  }
+  return Access::unit;
+}
+
+/// Whether the elements lie in row-major order without gaps.
+template <template <class> class List>
+constexpr bool is_dense(const CodeOf<List>& code, Span<Extents> shapes, int id) {
+  const Node& node = code.nodes[id];
+  if (node.kind == Kind::slice && AttributePair::of(node.attribute).low != 0) return false;
+  if (node.kind == Kind::axes) {
+    const Extents& shape = shapes[node.shape];
+    for (int axis = 0, previous = -1; axis < shape.rank; ++axis) {
+      if (shape.extent[axis] == 1) continue;
+      const int source = AxisMap{node.attribute}.source(axis);
+      if (source <= previous) return false;
+      previous = source;
+    }
+  }
+  return !is_view(node.kind) || is_dense(code, shapes, code.operand(id, 0));
+}
+
+}  // namespace tenon::detail

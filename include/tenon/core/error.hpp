@@ -1,0 +1,36 @@
+#pragma once
+
+#include <concepts>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tenon {
+
+/// Every failure that only run time can know. Thrown in release builds too.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+inline void append(std::string& text, std::string_view part) { text += part; }
+inline void append(std::string& text, std::integral auto part) { text += std::to_string(part); }
+
+/// Joins strings and integers.
+template <class... Parts>
+[[gnu::cold]] std::string join(const Parts&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+/// Throws an Error whose message is the parts joined.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Error(join("tenon: ", parts...));
+}
+
+}  // namespace detail
+}  // namespace tenon

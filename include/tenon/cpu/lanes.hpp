@@ -1,0 +1,222 @@
+// `lane_count` elements of any type, with the interface of Scalar<T>.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <tenon/cpu/intrinsics.hpp>
+#include <type_traits>
+
+// GCC 12 warns about its own AVX-512 intrinsics (its bug 105593).
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+
+namespace tenon::detail {
+inline namespace TENON_DETAIL_ISA {
+
+/// A 64-bit type takes two registers. uint8 is held as int32, and bool as the floats 0 and 1.
+template <class T>
+struct Lanes {
+  using value_type = T;
+  template <class U>
+  using Of = Lanes<U>;
+  using Mask = Lanes<bool>;
+
+  static constexpr bool is_bool = std::same_as<T, bool>;
+  static constexpr bool is_byte = sizeof(T) == 1;
+  using Held = std::conditional_t<is_bool, float, std::conditional_t<is_byte, std::int32_t, T>>;
+  using Part = Batch<Held>;
+  static constexpr int parts = sizeof(Held) / 4;
+  static constexpr int part_size = lane_count / parts;
+
+  Part part[std::size_t{parts}];
+
+  Lanes() = default;
+  TENON_DETAIL_SHARED explicit Lanes(T number) {
+    part[0] = Part(static_cast<Held>(number));
+    if constexpr (parts == 2) part[1] = part[0];
+  }
+
+  TENON_DETAIL_SHARED static Lanes load(const T* from) {
+    Lanes result;
+    if constexpr (is_byte) {
+      Lanes<std::int32_t> wide;
+      convert_lanes<std::int32_t, std::uint8_t>(wide.part, from);
+      convert_lanes<Held, std::int32_t>(result.part, wide.part);
+    } else {
+      result.part[0] = Part::load_unaligned(from);
+      if constexpr (parts == 2) result.part[1] = Part::load_unaligned(from + part_size);
+    }
+    return result;
+  }
+
+  /// The lanes from `count` on are 0.
+  TENON_DETAIL_SHARED static Lanes load(const T* from, int count) {
+    if constexpr (is_byte) {
+      T padded[lane_count]{};
+      std::memcpy(padded, from, static_cast<std::size_t>(count));
+      return load(padded);
+    } else {
+      const int low = std::min(count, int{part_size});
+      Lanes result;
+      result.part[0] = load_first(from, low);
+      if constexpr (parts == 2) result.part[1] = load_first(from + low, count - low);
+      return result;
+    }
+  }
+
+  TENON_DETAIL_SHARED void store(T* to) const {
+    if constexpr (is_byte) {
+      Lanes<std::int32_t> wide;
+      convert_lanes<std::int32_t, Held>(wide.part, part);
+      convert_lanes<std::uint8_t, std::int32_t>(to, wide.part);
+    } else {
+      part[0].store_unaligned(to);
+      if constexpr (parts == 2) part[1].store_unaligned(to + part_size);
+    }
+  }
+
+  TENON_DETAIL_SHARED void store(T* to, int count) const {
+    if constexpr (is_byte) {
+      T all[lane_count];
+      store(all);
+      std::memcpy(to, all, static_cast<std::size_t>(count));
+    } else {
+      const int low = std::min(count, int{part_size});
+      store_first(to, part[0], low);
+      if constexpr (parts == 2) store_first(to + low, part[1], count - low);
+    }
+  }
+
+  template <class U>
+  TENON_DETAIL_SHARED static Lanes from(Lanes<U> x) {
+    if constexpr (std::same_as<T, U>) {
+      return x;
+    } else if constexpr (is_bool) {
+      return select(x.equals(Lanes<U>(U{})), Lanes(false), Lanes(true));
+    } else {
+      Lanes result;
+      convert_lanes<Held, typename Lanes<U>::Held>(result.part, x.part);
+      return result.wrapped();
+    }
+  }
+
+  TENON_DETAIL_SHARED static Lanes select(Mask condition, Lanes yes, Lanes no) {
+    Lanes flags;
+    convert_lanes<Held, float>(flags.part, condition.part);
+    return each(
+        [](Part flag, Part a, Part b) { return xsimd::select(flag == Part(Held{0}), b, a); }, flags,
+        yes, no);
+  }
+
+  TENON_DETAIL_SHARED Lanes operator+(Lanes y) const {
+    return each([](Part a, Part b) { return a + b; }, *this, y).wrapped();
+  }
+  TENON_DETAIL_SHARED Lanes operator-(Lanes y) const {
+    return each([](Part a, Part b) { return a - b; }, *this, y).wrapped();
+  }
+  TENON_DETAIL_SHARED Lanes operator*(Lanes y) const {
+    return each([](Part a, Part b) { return multiply(a, b); }, *this, y).wrapped();
+  }
+  TENON_DETAIL_SHARED Lanes operator/(Lanes y) const {
+    return each([](Part a, Part b) { return a / b; }, *this, y);
+  }
+  TENON_DETAIL_SHARED Lanes operator&(Lanes y) const {
+    return each([](Part a, Part b) { return a & b; }, *this, y);
+  }
+  TENON_DETAIL_SHARED Lanes operator^(Lanes y) const {
+    return each([](Part a, Part b) { return a ^ b; }, *this, y);
+  }
+  TENON_DETAIL_SHARED Lanes operator>>(int bits) const {
+    return each([bits](Part a) { return a >> bits; }, *this);
+  }
+  TENON_DETAIL_SHARED Lanes operator-() const {
+    return each([](Part a) { return negate(a); }, *this).wrapped();
+  }
+
+  TENON_DETAIL_SHARED Mask operator<(Lanes y) const {
+    return each([](Part a, Part b) { return flag(less(a, b)); }, *this, y).as_mask();
+  }
+  TENON_DETAIL_SHARED Mask operator<=(Lanes y) const {
+    return each([](Part a, Part b) { return flag(less(a, b) | (a == b)); }, *this, y).as_mask();
+  }
+  TENON_DETAIL_SHARED Mask equals(Lanes y) const {
+    return each([](Part a, Part b) { return flag(a == b); }, *this, y).as_mask();
+  }
+
+  // xsimd's max and min drop NaN.
+  TENON_DETAIL_SHARED Lanes maximum(Lanes y) const {
+    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(less(b, a), a, b)); }, *this,
+                y);
+  }
+  TENON_DETAIL_SHARED Lanes minimum(Lanes y) const {
+    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(less(a, b), a, b)); }, *this,
+                y);
+  }
+
+  TENON_DETAIL_SHARED Lanes exp() const {
+    return each([](Part a) { return xsimd::exp(a); }, *this);
+  }
+  TENON_DETAIL_SHARED Lanes log() const {
+    return each([](Part a) { return xsimd::log(a); }, *this);
+  }
+  TENON_DETAIL_SHARED Lanes sqrt() const {
+    return each([](Part a) { return xsimd::sqrt(a); }, *this);
+  }
+  TENON_DETAIL_SHARED Lanes tanh() const {
+    return each([](Part a) { return xsimd::tanh(a); }, *this);
+  }
+
+ private:
+  template <class Function, std::same_as<Lanes>... Operands>
+  TENON_DETAIL_SHARED static Lanes each(Function function, const Operands&... operands) {
+    Lanes result;
+    result.part[0] = function(operands.part[0]...);
+    if constexpr (parts == 2) result.part[1] = function(operands.part[1]...);
+    return result;
+  }
+
+  TENON_DETAIL_SHARED static Part multiply(Part a, Part b) { return a * b; }
+  TENON_DETAIL_SHARED static Part negate(Part a) {
+    return std::floating_point<T> ? -a : Part(Held{0}) - a;
+  }
+  TENON_DETAIL_SHARED static typename Part::batch_bool_type less(Part a, Part b) { return a < b; }
+
+  TENON_DETAIL_SHARED static Part flag(typename Part::batch_bool_type condition) {
+    return xsimd::select(condition, Part(Held{1}), Part(Held{0}));
+  }
+
+  TENON_DETAIL_SHARED static Part keep_nan(Part source, Part otherwise) {
+    if constexpr (std::floating_point<T>) {
+      return xsimd::select(source == source, otherwise,
+                           source);  // NOLINT(misc-redundant-expression)
+    } else {
+      return otherwise;
+    }
+  }
+
+  TENON_DETAIL_SHARED Mask as_mask() const {
+    Mask mask;
+    convert_lanes<float, Held>(mask.part, part);
+    return mask;
+  }
+
+  TENON_DETAIL_SHARED Lanes wrapped() const {
+    if constexpr (std::same_as<T, std::uint8_t>) {
+      return *this & Lanes(255);
+    } else {
+      return *this;
+    }
+  }
+};
+
+}  // namespace TENON_DETAIL_ISA
+}  // namespace tenon::detail
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif

@@ -1,0 +1,134 @@
+// The loops of a reduction. The fused body yields a block at a time, which is folded while it is in
+// the cache. Floats are summed a few dozen at a time and then in double, so long sums stay
+// accurate.
+#pragma once
+
+#include <algorithm>
+#include <tenon/cpu/threads.hpp>
+#include <tenon/cpu/tile.hpp>
+#include <tenon/kernel/scalar.hpp>
+
+namespace tenon::detail {
+inline namespace TENON_DETAIL_ISA {
+
+template <class Op, class T>
+class Reduce {
+ public:
+  [[gnu::noinline]] static void run(const Launch& launch, Tile body, int cost, int threads) {
+    const Reduce reduce(launch, body);
+    const Index tasks = OuterAxes::count(launch, ~launch.reduced) * reduce.down_ * reduce.across_;
+    const double work =
+        static_cast<double>(OuterAxes::count(launch) * reduce.rows_ * reduce.columns_) * cost;
+    share_tasks(threads, tasks, work, [&](Index first, Index last, int) {
+      for (Index task = first; task < last; ++task) reduce.do_task(task);
+    });
+  }
+
+ private:
+  using Combine = typename Op::Combine;
+  using Total = std::conditional_t<std::same_as<T, float> && std::same_as<Combine, Add>, double, T>;
+  static constexpr Index block_elements = 2048;
+  static constexpr Index max_block_columns = 256;
+  static constexpr Index max_block_rows = 64;
+
+  Reduce(const Launch& launch, Tile body)
+      : launch_(launch),
+        body_(body),
+        rows_(launch.extent[row_axis]),
+        columns_(launch.extent[column_axis]),
+        along_rows_(has_axis(launch.reduced, row_axis)),
+        along_columns_(has_axis(launch.reduced, column_axis)),
+        pitch_(std::clamp(divide_up(columns_, lane_count) * lane_count, Index{lane_count},
+                          max_block_columns)),
+        block_rows_(
+            along_rows_ || along_columns_ ? std::min(max_block_rows, block_elements / pitch_) : 1),
+        down_(along_rows_ ? 1 : divide_up(rows_, block_rows_)),
+        across_(along_columns_ ? 1 : divide_up(columns_, pitch_)) {}
+
+  static Total combine(Total a, Total b) {
+    return Combine::template apply<Scalar<Total>>(Scalar<Total>(a), Scalar<Total>(b)).value;
+  }
+
+  static Total fold_row(const T* row, Index count) {
+    Total total = Op::template identity<Total>;
+    Index done = 0;
+    if (count >= 2 * lane_count) {
+      Lanes<T> partial = Lanes<T>::load(row);
+      for (done = lane_count; done + lane_count <= count; done += lane_count) {
+        partial = Combine::template apply<Lanes<T>>(partial, Lanes<T>::load(row + done));
+      }
+      T lanes[lane_count];
+      partial.store(lanes);
+      for (const T lane : lanes) total = combine(total, lane);
+    }
+    for (; done < count; ++done) total = combine(total, row[done]);
+    return total;
+  }
+
+  static void fold_columns(const Window& block, Total* totals) {
+    const T* values = static_cast<const T*>(block.exchange);
+    for (Index column = 0; column < block.columns; column += lane_count) {
+      Lanes<T> partial = Lanes<T>::load(values + column);
+      for (Index row = 1; row < block.rows; ++row) {
+        partial = Combine::template apply<Lanes<T>>(
+            partial, Lanes<T>::load(values + row * block.pitch + column));
+      }
+      using Totals = Lanes<Total>;
+      Combine::template apply<Totals>(Totals::load(totals + column), Totals::from(partial))
+          .store(totals + column);
+    }
+  }
+
+  /// A task computes one result, or a run of them along the rows or the columns.
+  void do_task(Index task) const {
+    const Index kept = task / across_ / down_;
+    const Index first_row = task / across_ % down_ * block_rows_;
+    const Index first_column = task % across_ * pitch_;
+    const Index end_row = along_rows_ ? rows_ : std::min(rows_, first_row + block_rows_);
+    const Index end_column = along_columns_ ? columns_ : std::min(columns_, first_column + pitch_);
+    const Index row_results = along_rows_ ? 1 : end_row - first_row;
+    const Index results = along_columns_ ? row_results : end_column - first_column;
+
+    alignas(64) T values[block_elements];
+    alignas(64) Total totals[max_block_columns];
+    std::fill_n(totals, along_columns_ ? results : pitch_, Op::template identity<Total>);
+    OuterAxes outer(launch_);
+    const Index layers = OuterAxes::count(launch_, launch_.reduced);
+    for (Index layer = 0; layer < layers; ++layer) {
+      const Argument* arguments = outer.at(kept, layer);
+      for (Index row = first_row; row < end_row; row += block_rows_) {
+        for (Index column = first_column; column < end_column; column += pitch_) {
+          const Window block{row,    std::min(block_rows_, end_row - row),
+                             column, std::min(pitch_, end_column - column),
+                             values, pitch_};
+          body_(arguments, block);
+          if (!along_columns_) fold_columns(block, totals);
+          for (Index i = 0; along_columns_ && i < block.rows; ++i) {
+            Total& total = totals[along_rows_ ? 0 : i];
+            total = combine(total, fold_row(values + i * pitch_, block.columns));
+          }
+        }
+      }
+    }
+
+    const Argument& result = outer.at(kept)[0];
+    T* first = reinterpret_cast<T*>(result.base) + result.offset +
+               first_row * result.stride[row_axis] + first_column * result.stride[column_axis];
+    const Index stride = result.stride[along_columns_ ? row_axis : column_axis];
+    for (Index i = 0; i < results; ++i) first[i * stride] = static_cast<T>(totals[i]);
+  }
+
+  const Launch& launch_;
+  Tile body_;
+  Index rows_;
+  Index columns_;
+  bool along_rows_;
+  bool along_columns_;
+  Index pitch_;
+  Index block_rows_;
+  Index down_;    // tasks along the rows
+  Index across_;  // tasks along the columns
+};
+
+}  // namespace TENON_DETAIL_ISA
+}  // namespace tenon::detail

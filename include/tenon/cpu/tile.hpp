@@ -1,0 +1,184 @@
+// Runs a fused body over a rectangle. This is the only code that is instantiated for each kernel:
+// maps, reductions and products share their loops around it.
+#pragma once
+
+#include <cstddef>
+#include <tenon/cpu/lanes.hpp>
+#include <tenon/kernel/body.hpp>
+#include <tenon/kernel/launch.hpp>
+
+namespace tenon::detail {
+inline namespace TENON_DETAIL_ISA {
+
+struct Window {
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+  /// Holds the window's Product, or takes its Yield. Rows are `pitch` elements apart, and padded to
+  /// whole vectors.
+  void* exchange;
+  Index pitch;
+};
+
+using Tile = void (*)(const Argument*, const Window&);
+
+/// Where an argument stands at the start of a row.
+struct Cursor {
+  std::byte* base;
+  Index offset;
+  Index step;
+};
+
+/// The port, for `run_body`, of one vector. The last vector of a row is padded rather than left to
+/// scalar code, so an element's result doesn't depend on its place.
+template <bool Whole>
+struct VectorPort {
+  template <class T>
+  using Value = Lanes<T>;
+
+  const Cursor* cursors;
+  void* exchange;
+  Index exchange_offset;
+  Index column;
+  int count;
+
+  template <class T>
+  TENON_DETAIL_SHARED T* row(int at) const {
+    return reinterpret_cast<T*>(cursors[at].base) + cursors[at].offset;
+  }
+
+  template <class T, int At, Access Along>
+  TENON_DETAIL_SHARED Lanes<T> read(Load<T, At, Along>) const {
+    if constexpr (Along == Access::repeated) {
+      return Lanes<T>(*row<T>(At));
+    } else if constexpr (Along == Access::strided) {
+      T gathered[lane_count]{};
+      for (int i = 0; i < count; ++i) gathered[i] = row<T>(At)[(column + i) * cursors[At].step];
+      return Lanes<T>::load(gathered);
+    } else if constexpr (Whole) {
+      return Lanes<T>::load(row<T>(At) + column);
+    } else {
+      return Lanes<T>::load(row<T>(At) + column, count);
+    }
+  }
+
+  template <class T, int At, Access Along>
+  TENON_DETAIL_SHARED Lanes<T> read(Position<T, At, Along>) const {
+    static constexpr T ramp[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const Lanes<T> first(static_cast<T>(cursors[At].offset + column * cursors[At].step));
+    if constexpr (Along == Access::repeated) return first;
+    if constexpr (Along == Access::unit) return first + Lanes<T>::load(ramp);
+    return first + Lanes<T>::load(ramp) * Lanes<T>(static_cast<T>(cursors[At].step));
+  }
+
+  template <class T, int At>
+  TENON_DETAIL_SHARED Lanes<T> read(Given<T, At>) const {
+    return Lanes<T>(unpack_given<T>(cursors[At].offset));
+  }
+
+  template <class T>
+  TENON_DETAIL_SHARED Lanes<T> read(Product<T>) const {
+    return Lanes<T>::load(static_cast<const T*>(exchange) + exchange_offset + column);
+  }
+
+  template <int At, Access Along, class T>
+  TENON_DETAIL_SHARED void store(Lanes<T> x) const {
+    if constexpr (Along == Access::strided) {
+      T all[lane_count];
+      x.store(all);
+      for (int i = 0; i < count; ++i) row<T>(At)[(column + i) * cursors[At].step] = all[i];
+    } else if constexpr (Whole) {
+      x.store(row<T>(At) + column);
+    } else {
+      x.store(row<T>(At) + column, count);
+    }
+  }
+
+  template <class T>
+  TENON_DETAIL_SHARED void yield(Lanes<T> x) const {
+    x.store(static_cast<T*>(exchange) + exchange_offset + column);
+  }
+};
+
+template <class Instruction>
+inline constexpr int argument_of = -1;
+template <class T, int At, Access Along>
+inline constexpr int argument_of<Load<T, At, Along>> = At;
+template <class T, int At, Access Along>
+inline constexpr int argument_of<Position<T, At, Along>> = At;
+template <class T, int At>
+inline constexpr int argument_of<Given<T, At>> = At;
+template <class T, int At, Access Along, int Stored>
+inline constexpr int argument_of<Store<T, At, Along, Stored>> = At;
+
+template <class... Instructions>
+constexpr int argument_count(Body<Instructions...>) {
+  return std::max({1, (argument_of<Instructions> + 1)...});
+}
+
+template <class ElementBody, int... At>
+TENON_DETAIL_SHARED void run_rows(const Argument* arguments, const Window window,
+                                  std::integer_sequence<int, At...>) {
+  // Copies, since the compiler must assume that a vector store can change anything in memory.
+  Cursor cursors[] = {{arguments[At].base,
+                       arguments[At].offset + window.row * arguments[At].stride[row_axis],
+                       arguments[At].stride[column_axis]}...};
+  const Index end = window.column + window.columns;
+  for (Index row = 0; row < window.rows; ++row) {
+    const Index exchanged = row * window.pitch - window.column;
+    Index column = window.column;
+    for (; column + lane_count <= end; column += lane_count) {
+      run_body<ElementBody>(
+          VectorPort<true>{cursors, window.exchange, exchanged, column, lane_count});
+    }
+    if (column < end) {
+      run_body<ElementBody>(VectorPort<false>{cursors, window.exchange, exchanged, column,
+                                              static_cast<int>(end - column)});
+    }
+    ((cursors[At].offset += arguments[At].stride[row_axis]), ...);
+  }
+}
+
+template <class ElementBody>
+[[gnu::flatten]] void tile(const Argument* arguments, const Window& window) {
+  run_rows<ElementBody>(arguments, window,
+                        std::make_integer_sequence<int, argument_count(ElementBody{})>());
+}
+
+/// A launch's arguments at each index of the axes beyond rows and columns.
+class OuterAxes {
+ public:
+  explicit OuterAxes(const Launch& launch) : launch_(launch) {}
+
+  /// How many indices the outer axes among `axes` have together.
+  static Index count(const Launch& launch, Axes axes = ~Axes{0}) {
+    Index product = 1;
+    for (int axis = row_axis + 1; axis < max_rank; ++axis)
+      product *= has_axis(axes, axis) ? launch.extent[axis] : 1;
+    return product;
+  }
+
+  /// `kept` counts through the axes that aren't reduced, and `reduced` through the others.
+  const Argument* at(Index kept, Index reduced = 0) {
+    if (kept == 0 && reduced == 0) return launch_.arguments;
+    std::copy_n(launch_.arguments, launch_.count, moved_);
+    for (int axis = row_axis + 1; axis < max_rank; ++axis) {
+      Index& rest = has_axis(launch_.reduced, axis) ? reduced : kept;
+      if (rest == 0) continue;
+      const Index index = rest % launch_.extent[axis];
+      rest /= launch_.extent[axis];
+      for (int k = 0; k < launch_.count; ++k) moved_[k].offset += index * moved_[k].stride[axis];
+    }
+    return moved_;
+  }
+
+ private:
+  const Launch& launch_;
+  Argument moved_[max_arguments];
+};
+
+constexpr Index divide_up(Index number, Index divisor) { return (number + divisor - 1) / divisor; }
+
+}  // namespace TENON_DETAIL_ISA
+}  // namespace tenon::detail

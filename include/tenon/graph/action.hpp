@@ -1,0 +1,113 @@
+// Changes to a model's state.
+#pragma once
+
+#include <tenon/graph/declare.hpp>
+
+namespace tenon {
+
+/// The next value of a variable: operands are the variable and the value.
+struct Assign : detail::Primitive {
+  static constexpr const char* name = "assign";
+  static constexpr detail::Kind kind = detail::Kind::assign;
+};
+
+/// Its first operand. A run that computes it also carries out the other operands.
+struct After : detail::Primitive {
+  static constexpr const char* name = "after";
+  static constexpr detail::Kind kind = detail::Kind::forward;
+  static constexpr bool linear = true;
+  static constexpr detail::Value gradient(const detail::Backward& backward, int operand);
+};
+
+namespace detail {
+
+constexpr Value after(Value value, Value effect) {
+  Recorder* graph = value.graph;
+  return {graph, graph->add(info<After>, value.type(), value.shape(), 0, value.id, effect.id)};
+}
+
+constexpr Value emit_assign(Value target, Value value) {
+  return {target.graph,
+          target.graph->add(info<Assign>, target.type(), target.shape(), 0, target.id, value.id)};
+}
+
+/// What `action` takes. `record` is given the action's entry.
+template <class T>
+concept Effect = requires(const T& effect, int entry) {
+  typename T::graph_type;
+  { effect.record(entry) } -> std::same_as<Value>;
+};
+
+template <class Net>
+struct Assignment {
+  using graph_type = Net;
+  Value node;
+
+  constexpr Value record(int) const { return node; }
+};
+
+template <class Mistake>
+constexpr Assignment<Broken> invalid_effect(Mistake mistake) {
+  return {value_of(invalid(mistake))};
+}
+
+}  // namespace detail
+
+// A run may need a layer's gradient but not its value, and must update the layer's state even so.
+constexpr detail::Value After::gradient(const detail::Backward& backward, int operand) {
+  return operand == 0 ? detail::after(backward.gradient, backward[1]) : detail::Value{};
+}
+
+/// The effect of setting state or a parameter to `value`. The run itself still reads the old value.
+template <detail::Operand Target, detail::Operand X>
+constexpr auto assign(const Target& target, const X& value, detail::Caller caller = {}) {
+  if constexpr (!detail::Alike<Target, X>) {
+    return detail::invalid_effect(detail::Unlike<Target, X>{});
+  } else {
+    const detail::Value variable = value_of(target);
+    detail::Recorder& graph = *variable.graph;
+    const detail::AtSite at(&graph, caller);
+    const detail::Node node = variable.node();
+    if (node.kind != detail::Kind::variable) {
+      graph.report(detail::Problem::not_assignable, -1, "the target");
+    } else if (const int entry = static_cast<int>(node.attribute);
+               graph.tables.entries[entry].role == Role::constant) {
+      graph.report(detail::Problem::not_assignable, entry);
+    } else if (graph.region != 0) {
+      graph.report(detail::Problem::leaves_scan, entry);
+    }
+    return detail::Assignment<typename Target::graph_type>{
+        detail::emit_assign(variable, value_of(value))};
+  }
+}
+
+/// `tensor`, such that every run that computes it also makes the assignment. This is how a layer
+/// keeps its own state.
+template <detail::Operand X, class Net>
+constexpr auto with_update(const X& tensor, const detail::Assignment<Net>& update,
+                           detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X, Tensor<Net, float>>) {
+    return detail::invalid(detail::Unsound<X, Tensor<Net, float>>{});
+  } else {
+    const detail::AtSite at(update.node.graph, caller);
+    return typename X::tensor_type(detail::after(value_of(tensor), update.node));
+  }
+}
+
+/// Lets runs ask for the effects, which come from `assign` or an optimizer's `minimize`, by name.
+template <class Net, detail::Effect... Effects>
+constexpr auto action(Graph<Net>& graph, const Label& label, const Effects&... effects) {
+  if constexpr (!(std::same_as<typename Effects::graph_type, Net> && ...)) {
+    detail::invalid(
+        detail::Unsound<Tensor<Net, float>, Tensor<typename Effects::graph_type, float>...>{});
+  } else {
+    const detail::AtSite at(&graph, label.site());
+    detail::Value all = detail::literal(&graph, ElementType::boolean, 0);
+    const int entry = detail::declare_result(Role::action, label, all);
+    const Scope scope(graph, label);
+    ((all = detail::after(all, effects.record(entry))), ...);
+    graph.tables.entries[entry].node = all.id;
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,199 @@
+// The graph as data: a flat array of nodes, each after its operands.
+#pragma once
+
+#include <cstdint>
+#include <tenon/core/element.hpp>
+#include <tenon/core/list.hpp>
+#include <tenon/core/shape.hpp>
+#include <tenon/core/site.hpp>
+
+namespace tenon::detail {
+
+/// How passes treat an op. The order matters to the predicates below.
+enum class Kind : std::uint8_t {
+  none,
+  // Sources: they have no operands.
+  input,
+  variable,
+  output,
+  buffer,
+  literal,
+  size,
+  iota,
+  // Views: index maps over their first operand.
+  axes,
+  reshape,
+  slice,
+  element,
+  // Computed by kernels.
+  map,
+  matmul,
+  reduce,
+  // Regions. A body lies between its `loop` node and its `scan` node.
+  loop,
+  carry,
+  scan,
+  scan_result,
+  // Effects.
+  assign,
+  write,
+  check,
+  requirement,
+  // Replaced by passes.
+  pad,
+  by_mode,
+  forward,
+  gradient,
+  minimize,
+  stage,
+};
+
+constexpr bool is_view(Kind kind) { return kind >= Kind::axes && kind <= Kind::element; }
+constexpr bool is_computed(Kind kind) { return kind >= Kind::map && kind <= Kind::reduce; }
+
+struct Value;
+struct Backward;
+struct Rewrite;
+struct Update;
+
+/// An op as passes see it. `info<Op>` makes it from the op's type.
+struct OpInfo {
+  std::uint32_t id;  // Compare ops by this: GCC's UBSan can't compare addresses at compile time.
+  const char* name;
+  Kind kind;
+  bool selects;
+  bool linear;
+  Value (*gradient)(const Backward&, int operand);
+  int (*simplify)(Rewrite&);
+  void (*update)(Update&, Value stage);
+};
+
+/// Node 0 of every graph is a placeholder, so that 0 can mean "no node" and "no region".
+struct Node {
+  const OpInfo* op;
+  Kind kind;
+  ElementType type;
+  int shape;   // in the table of shapes, where 0 is a scalar
+  int first;   // the first operand, in the pool
+  int count;   // of operands
+  int region;  // the `loop` node of the innermost body around this node
+  Site site;
+  std::int64_t attribute;  // its meaning is the op's
+};
+
+/// A mistake that types can't show. It is found as a value, and reported by Model.
+enum class Problem : std::uint8_t {
+  repeated_name,
+  shared_differs,
+  no_parameter,
+  not_assignable,
+  two_writes,
+  leaves_scan,
+  out_of_range,
+};
+
+struct Mistake {
+  Problem problem;
+  int entry;            // the named thing concerned, or -1
+  const char* subject;  // what is concerned otherwise
+  Site site;
+};
+
+/// `List` is Vec while a pass writes, and Span once it is done.
+template <template <class> class List>
+struct CodeOf {
+  List<Node> nodes;
+  List<int> operands;
+  List<Mistake> mistakes;
+
+  template <class Visitor>
+  constexpr auto with_lists(Visitor visitor) {
+    return visitor(nodes, operands, mistakes);
+  }
+
+  constexpr int operand(int node, int position) const {
+    return operands.data[nodes.data[node].first + position];
+  }
+};
+
+using Code = CodeOf<Span>;
+
+/// Appends nodes.
+struct CodeBuilder : CodeOf<Vec> {
+  int region = 0;
+  Site site{};
+
+  constexpr explicit CodeBuilder(int expected_nodes = 64) {
+    nodes.reserve(expected_nodes);
+    operands.reserve(2 * expected_nodes);
+    nodes.push({});
+  }
+
+  constexpr int add(const OpInfo& op, ElementType type, int shape, std::int64_t attribute = 0,
+                    int a = 0, int b = 0, int c = 0) {
+    if (operands.size + 3 > operands.capacity) operands.reserve(4 * operands.capacity + 16);
+    const int first = operands.size;
+    if (a != 0) operands.data[operands.size++] = a;
+    if (b != 0) operands.data[operands.size++] = b;
+    if (c != 0) operands.data[operands.size++] = c;
+    return nodes.push(
+        {&op, op.kind, type, shape, first, operands.size - first, region, site, attribute});
+  }
+
+  /// Gives the newest node one more operand.
+  constexpr void attach(int node) {
+    operands.push(node);
+    ++nodes.data[nodes.size - 1].count;
+  }
+
+  /// Appends `node`, whose operands are at the end of the pool from `first` on. It opens or closes
+  /// a region if the node does.
+  constexpr int place(Node node, int first) {
+    node.first = first;
+    node.count = operands.size - first;
+    if (node.kind == Kind::scan) region = nodes.data[region].region;
+    node.region = region;
+    if (node.kind == Kind::loop) region = nodes.size;
+    return nodes.push(node);
+  }
+
+  /// Appends a node of `source`, with its operands renamed.
+  template <template <class> class List>
+  constexpr int copy(const CodeOf<List>& source, int id, const int* renamed) {
+    const Node node = source.nodes.data[id];
+    const int first = operands.size;
+    for (int k = 0; k < node.count; ++k)
+      operands.push(renamed[source.operands.data[node.first + k]]);
+    return place(node, first);
+  }
+
+  constexpr void report(Problem problem, int entry, const char* subject = "") {
+    mistakes.push({problem, entry, subject, site});
+  }
+};
+
+/// The attribute of an `axes` view: for each axis of the result, the operand's axis that it walks.
+struct AxisMap {
+  std::int64_t bits = 0;
+
+  /// -1 if the operand is the same all along `axis`.
+  constexpr int source(int axis) const { return static_cast<int>((bits >> (4 * axis)) & 15) - 1; }
+  constexpr void set(int axis, int from) { bits |= std::int64_t{from + 1} << (4 * axis); }
+
+  static constexpr AxisMap identity(int rank) {
+    return {0x654321 & ((std::int64_t{1} << (4 * rank)) - 1)};
+  }
+};
+
+/// Two small numbers in one attribute.
+struct AttributePair {
+  int low;
+  int high;
+
+  constexpr std::int64_t bits() const { return (std::int64_t{high} << 32) + low; }
+  static constexpr AttributePair of(std::int64_t bits) {
+    return {static_cast<int>(bits & 0x7FFFFFFF), static_cast<int>(bits >> 32)};
+  }
+};
+
+}  // namespace tenon::detail

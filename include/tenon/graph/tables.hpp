@@ -1,0 +1,152 @@
+// What nodes refer to by index: shapes, dimensions and names.
+#pragma once
+
+#include <cstdint>
+#include <tenon/graph/initializer.hpp>
+#include <tenon/graph/node.hpp>
+
+namespace tenon {
+
+/// What a named tensor or action of a graph is.
+enum class Role : std::uint8_t {
+  input,
+  output,
+  action,
+  random,     ///< a stream of random numbers
+  parameter,  ///< trained by optimizers
+  state,      ///< kept between runs
+  constant,   ///< fixed
+  training,   ///< an optimizer's rate, step count or slot, or the random counter
+};
+
+namespace detail {
+
+/// Each of these has its own names, so "w" can be both kept and returned.
+enum class Space : std::uint8_t { inputs, results, streams, variables };
+
+constexpr Space space_of(Role role) {
+  if (role == Role::input) return Space::inputs;
+  if (role == Role::random) return Space::streams;
+  return role <= Role::action ? Space::results : Space::variables;
+}
+
+/// A named thing.
+struct Entry {
+  Role role;
+  ElementType type;
+  int shape;  // as the user sees it
+  int name;   // in the table of characters
+  std::uint64_t hash;
+  int node;
+  Site site;
+  Initializer initializer;
+  bool transposed;  // a matrix that is stored column by column
+  bool trains;      // an action that holds an optimizer
+};
+
+/// A set of named dimensions, one bit each.
+using DimensionSet = std::uint64_t;
+inline constexpr int max_dimensions = 64;
+
+constexpr DimensionSet dimension_bit(int index) { return DimensionSet{1} << index; }
+
+struct Dimension {
+  int name;
+};
+
+/// An extent that is not fixed.
+struct Symbol {
+  int formula;
+  DimensionSet dimensions;
+};
+
+template <template <class> class List>
+struct TablesOf {
+  List<Extents> shapes;
+  List<Symbol> symbols;
+  List<Dimension> dimensions;
+  List<Entry> entries;
+  List<std::int64_t> numbers;  // listed initial values, held as literals are
+  List<char> characters;
+
+  template <class Visitor>
+  constexpr auto with_lists(Visitor visitor) {
+    return visitor(shapes, symbols, dimensions, entries, numbers, characters);
+  }
+
+  constexpr const char* text(int start) const { return characters.data + start; }
+  constexpr const char* name(int entry) const { return text(entries.data[entry].name); }
+
+  /// The entry's index, or -1.
+  constexpr int find(Space space, const char* wanted) const {
+    const std::uint64_t hash = hash_text(wanted);
+    for (int i = 0; i < entries.size; ++i) {
+      const Entry& entry = entries.data[i];
+      if (entry.hash == hash && space_of(entry.role) == space && same_text(name(i), wanted))
+        return i;
+    }
+    return -1;
+  }
+
+  /// The dimension's index, or -1.
+  constexpr int find_dimension(std::string_view wanted) const {
+    for (int i = 0; i < dimensions.size; ++i) {
+      if (wanted == text(dimensions.data[i].name)) return i;
+    }
+    return -1;
+  }
+
+  constexpr DimensionSet dimensions_of(int shape) const {
+    DimensionSet set = 0;
+    const Extents& extents = shapes.data[shape];
+    for (int axis = 0; axis < extents.rank; ++axis) {
+      if (extents.extent[axis] < 0) set |= symbols.data[~extents.extent[axis]].dimensions;
+    }
+    return set;
+  }
+
+  /// The dimensions that variables use. They are bound when a model is made.
+  constexpr DimensionSet variable_dimensions() const {
+    DimensionSet set = 0;
+    for (const Entry& entry : entries) {
+      if (entry.role >= Role::parameter) set |= dimensions_of(entry.shape);
+    }
+    return set;
+  }
+
+  constexpr Derived formula(Index extent) const {
+    return extent < 0 ? Derived(text(symbols.data[~extent].formula)) : Derived(extent);
+  }
+
+  constexpr Formulas formulas(int shape) const {
+    Formulas result{};
+    const Extents& extents = shapes.data[shape];
+    for (int axis = 0; axis < extents.rank; ++axis) result.push(formula(extents.extent[axis]));
+    return result;
+  }
+
+  constexpr Type type(int entry) const {
+    return {entries.data[entry].type, formulas(entries.data[entry].shape)};
+  }
+};
+
+using Tables = TablesOf<Span>;
+
+/// A whole graph.
+template <template <class> class List>
+struct ProgramOf {
+  CodeOf<List> code;
+  TablesOf<List> tables;
+
+  template <class Visitor>
+  constexpr auto with_lists(Visitor visitor) {
+    return code.with_lists([&](auto&... first) {
+      return tables.with_lists([&](auto&... second) { return visitor(first..., second...); });
+    });
+  }
+};
+
+using Program = ProgramOf<Span>;
+
+}  // namespace detail
+}  // namespace tenon

@@ -1,0 +1,169 @@
+// Views that reorder, repeat, add or drop axes. They move no data: kernels read through them.
+#pragma once
+
+#include <tenon/graph/tensor.hpp>
+
+namespace tenon {
+namespace detail {
+
+/// The base of the ops whose attribute is an AxisMap.
+struct AxesView : Primitive {
+  static constexpr Kind kind = Kind::axes;
+  static constexpr bool linear = true;
+
+  /// Joins a view of a view into one, and drops a view that changes nothing.
+  static constexpr int simplify(Rewrite& rewrite) {
+    const int rank = rewrite.shapes[rewrite.node.shape].rank;
+    int& operand = rewrite.operands[0];
+    if (const Node& inner = rewrite.code.nodes[operand]; inner.kind == Kind::axes) {
+      AxisMap joined;
+      for (int axis = 0; axis < rank; ++axis) {
+        const int middle = AxisMap{rewrite.node.attribute}.source(axis);
+        if (middle >= 0) joined.set(axis, AxisMap{inner.attribute}.source(middle));
+      }
+      rewrite.node.attribute = joined.bits;
+      operand = rewrite.code.operand(operand, 0);
+    }
+    const bool unchanged = rewrite.code.nodes[operand].shape == rewrite.node.shape &&
+                           rewrite.node.attribute == AxisMap::identity(rank).bits;
+    return unchanged ? operand : 0;
+  }
+};
+
+}  // namespace detail
+
+/// Reorders axes, and adds or drops axes of extent 1.
+struct Permute : detail::AxesView {
+  static constexpr const char* name = "permute";
+
+  static constexpr detail::Value gradient(const detail::Backward& back, int) {
+    const detail::AxisMap forward{back.result.node().attribute};
+    detail::AxisMap inverse;
+    for (int axis = back.result.rank() - 1; axis >= 0; --axis) {
+      if (forward.source(axis) >= 0) inverse.set(forward.source(axis), axis);
+    }
+    return detail::emit_shaped<Permute>(back.gradient, back[0].shape(), inverse.bits);
+  }
+};
+
+/// Repeats by NumPy's rule.
+struct Stretch : detail::AxesView {
+  static constexpr const char* name = "stretch";
+
+  static constexpr detail::Value gradient(const detail::Backward& back, int) {
+    return back.gradient;
+  }
+};
+
+namespace detail {
+
+constexpr Value stretch(Value x, int shape) {
+  if (x.shape() == shape) return x;
+  const Extents from = x.extents();
+  const Extents to = x.graph->tables.shapes[shape];
+  AxisMap map;
+  for (int axis = 0; axis < from.rank; ++axis) {
+    const int target = axis + to.rank - from.rank;
+    if (from.extent[axis] == to.extent[target]) map.set(target, axis);
+  }
+  return emit_shaped<Stretch>(x, shape, map.bits);
+}
+
+constexpr Value zeros_like(Value x) { return stretch(literal(x, 0), x.shape()); }
+
+/// A node of its own with the same value. It is gone after simplification.
+constexpr Value alias(Value x) {
+  return emit_shaped<Permute>(x, x.shape(), AxisMap::identity(x.rank()).bits);
+}
+
+constexpr Value swap_axes(Value x, int a, int b) {
+  const Extents shape = x.extents();
+  AxisMap map;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    map.set(axis, axis == a || axis == b ? a + b - axis : axis);
+  }
+  return emit_shaped<Permute>(x, x.graph->intern(with_swapped(shape, a, b)), map.bits);
+}
+
+/// Inserts axes of extent 1, at the positions `added` of the result.
+constexpr Value insert_axes(Value x, Axes added) {
+  const Extents from = x.extents();
+  Extents to{};
+  AxisMap map;
+  for (int source = 0; source < from.rank || has_axis(added, to.rank);) {
+    if (!has_axis(added, to.rank)) map.set(to.rank, source);
+    to.push(has_axis(added, to.rank) ? 1 : from.extent[source++]);
+  }
+  return emit_shaped<Permute>(x, x.graph->intern(to), map.bits);
+}
+
+}  // namespace detail
+
+template <int A, int B>
+struct Transpose {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {x.element, detail::with_swapped(x.shape, A, B)};
+  }
+};
+
+/// Swaps two axes, by default the last two.
+template <int A = -2, int B = -1, detail::Operand X>
+constexpr auto transpose(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X>) {
+    return detail::invalid(detail::Unsound<X>{});
+  } else {
+    constexpr int a = detail::resolve_axis(A, X::rank);
+    constexpr int b = detail::resolve_axis(B, X::rank);
+    if constexpr (a < 0 || b < 0) {
+      return detail::invalid(detail::NoSuchAxis<detail::Shown<X>>{});
+    } else {
+      const detail::AtSite at(value_of(x).graph, caller);
+      return detail::ExprOf<Transpose<a, b>, X>(detail::swap_axes(value_of(x), a, b));
+    }
+  }
+}
+
+template <auto... D>
+struct Broadcast {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {x.element, detail::make_formulas<D...>()};
+  }
+};
+
+/// Repeats `x` to the shape `D...`.
+template <auto... D, detail::Operand X>
+constexpr auto broadcast(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X>) {
+    return detail::invalid(detail::Unsound<X>{});
+  } else if constexpr (!detail::ValidShape<D...>) {
+    return detail::invalid(detail::InvalidShape<D...>{});
+  } else {
+    using Result = detail::ExprOf<Broadcast<detail::canonical<D>...>, X>;
+    if constexpr (!detail::stretches_to(X::type.shape, Result::type.shape)) {
+      return detail::invalid(detail::Misfit<X, Result>{});
+    } else {
+      const detail::Value value = value_of(x);
+      const detail::AtSite at(value.graph, caller);
+      return Result(detail::stretch(value, value.graph->intern(Result::type.shape)));
+    }
+  }
+}
+
+/// A tensor with `value` in every element. It takes no memory.
+template <class T, auto... D, class Net, detail::NumberFor<T> N>
+constexpr auto constant(Graph<Net>& graph, N value, detail::Caller caller = {}) {
+  if constexpr (!Element<T>) {
+    return detail::invalid(detail::UnsupportedElement<T>{});
+  } else if constexpr (!detail::ValidShape<D...>) {
+    return detail::invalid(detail::InvalidShape<D...>{});
+  } else {
+    const detail::AtSite at(&graph, caller);
+    if (!detail::holds<T>(value)) graph.report(detail::Problem::out_of_range, -1, "a number");
+    const detail::Value number = detail::literal(&graph, detail::element_type<T>, value);
+    // A bare literal gets no gradient, but this tensor may be asked for one.
+    return Tensor<Net, T, detail::canonical<D>...>(
+        detail::stretch(detail::alias(number), graph.intern(detail::type_of<T, D...>.shape)));
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,42 @@
+// Checks of data, made before a run changes anything.
+#pragma once
+
+#include <cstdint>
+#include <tenon/ops/reduce.hpp>
+
+namespace tenon {
+
+/// Refuses a run unless its operand, an int64 scalar, is `passed`. Any other value is an index out
+/// of range. The attribute is the pair {shape whose last extent is the limit, input's entry + 1}.
+struct CheckIndex : detail::Primitive {
+  static constexpr const char* name = "check_index";
+  static constexpr detail::Kind kind = detail::Kind::check;
+  static constexpr std::int64_t passed = Max::identity<std::int64_t>;
+};
+
+namespace detail {
+
+/// The entry of the input that `x` is, or is a view or conversion of; or -1.
+constexpr int origin(Value x) {
+  while (is_view(x.node().kind) || x.node().kind == Kind::forward || is<Convert>(x.node())) {
+    x = x.operand(0);
+  }
+  return x.node().kind == Kind::input ? static_cast<int>(x.node().attribute) : -1;
+}
+
+/// `indices`, in a run where each is a position along the last axis of `table`.
+constexpr Value checked_indices(Value indices, Value table) {
+  Recorder* graph = indices.graph;
+  const Value index = convert(indices, ElementType::int64);
+  const Value limit = count(graph, ElementType::int64, table.shape(), axis_bit(table.rank() - 1));
+  const Value passed = literal(index, CheckIndex::passed);
+  const Value too_large = select(compare<Less>(index, limit), passed, index);
+  const Value negative = emit<Maximum>(index, literal(index, CheckIndex::passed + 1));
+  const Value wrong = select(compare<Less>(index, literal(index, 0)), negative, too_large);
+  const Value worst = emit_reduce<Max>(wrong, all_axes(indices.rank()), false);
+  const AttributePair about{table.shape(), origin(indices) + 1};
+  return after(indices, emit_shaped<CheckIndex>(worst, 0, about.bits()));
+}
+
+}  // namespace detail
+}  // namespace tenon

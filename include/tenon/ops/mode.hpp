@@ -1,0 +1,37 @@
+// Values that differ between training and evaluation.
+#pragma once
+
+#include <tenon/ops/broadcast.hpp>
+
+namespace tenon {
+
+/// Its first operand in training, and its second otherwise. Each run keeps only one.
+struct ByMode : detail::Primitive {
+  static constexpr const char* name = "by_mode";
+  static constexpr detail::Kind kind = detail::Kind::by_mode;
+
+  static constexpr detail::Value record(detail::Value training, detail::Value evaluation) {
+    detail::Recorder* graph = training.graph;
+    if (graph->mode != Mode::automatic)
+      return graph->mode == Mode::training ? training : evaluation;
+    return {graph, graph->add(detail::info<ByMode>, training.type(), training.shape(), 0,
+                              training.id, evaluation.id)};
+  }
+  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+    const detail::Value zeros = detail::zeros_like(back.gradient);
+    return operand == 0 ? record(back.gradient, zeros) : record(zeros, back.gradient);
+  }
+};
+
+/// `training` in a run that is in training mode, and `evaluation` in any other.
+template <detail::Operand A, detail::Operand B>
+constexpr auto by_mode(const A& training, const B& evaluation, detail::Caller caller = {}) {
+  if constexpr (!detail::Alike<A, B>) {
+    return detail::invalid(detail::Unlike<A, B>{});
+  } else {
+    const detail::AtSite at(value_of(training).graph, caller);
+    return typename A::tensor_type(ByMode::record(value_of(training), value_of(evaluation)));
+  }
+}
+
+}  // namespace tenon

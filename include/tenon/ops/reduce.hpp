@@ -1,0 +1,219 @@
+// Reductions. A node's attribute is the set of axes, each of which its shape keeps as 1 or drops.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <tenon/graph/action.hpp>
+#include <tenon/ops/cast.hpp>
+#include <tenon/ops/compare.hpp>
+#include <tenon/ops/index.hpp>
+
+namespace tenon {
+
+/// Refuses a run in which some extents are 0. The attribute is the pair {shape, axes}.
+struct RequireItems : detail::Primitive {
+  static constexpr const char* name = "require_items";
+  static constexpr detail::Kind kind = detail::Kind::requirement;
+};
+
+namespace detail {
+
+template <PrimitiveOp Op>
+constexpr Value emit_reduce(Value x, Axes axes, bool keep) {
+  if (axes == 0) return x;
+  return emit_shaped<Op>(x, x.graph->intern(reduced_shape(x.extents(), axes, keep)), axes);
+}
+
+/// Gives `reduced`, which came from `x`, the axes of `x` again.
+constexpr Value with_kept_axes(Value reduced, Value x, Axes axes) {
+  const Extents from = reduced.extents();
+  const Extents to = reduced_shape(x.extents(), axes, true);
+  if (from == to) return reduced;
+  // The shapes differ only in axes of extent 1.
+  AxisMap map;
+  for (int axis = 0, source = 0; axis < to.rank; ++axis) {
+    if (to.extent[axis] == 1) continue;
+    while (from.extent[source] == 1) ++source;
+    map.set(axis, source++);
+  }
+  return emit_shaped<Permute>(reduced, x.graph->intern(to), map.bits);
+}
+
+/// `result`, in a run where `x` has items along `axes`.
+constexpr Value requiring_items(Value result, Value x, Axes axes) {
+  if (x.graph->tables.dimensions_of(x.shape()) == 0) return result;
+  const AttributePair extents{x.shape(), static_cast<int>(axes)};
+  return after(
+      result, {x.graph, x.graph->add(info<RequireItems>, ElementType::boolean, 0, extents.bits())});
+}
+
+/// The base of what `Reduction` takes. Each adds `record`.
+struct Reducer {
+  static constexpr Domain domain = Domain::numbers;
+  static constexpr ElementType result_element(ElementType operand) { return operand; }
+};
+
+}  // namespace detail
+
+struct Sum : detail::Primitive, detail::Reducer {
+  static constexpr const char* name = "sum";
+  static constexpr detail::Kind kind = detail::Kind::reduce;
+  static constexpr detail::Domain domain = detail::Domain::any;
+  using Combine = Add;
+  template <class T>
+  static constexpr T identity = 0;
+
+  static constexpr ElementType result_element(ElementType operand) {
+    return detail::is_floating(operand) ? operand : ElementType::int64;
+  }
+  static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
+    return detail::emit_reduce<Sum>(detail::convert(x, result_element(x.type())), axes, keep);
+  }
+  static constexpr detail::Value gradient(const detail::Backward& back, int) {
+    const auto axes = static_cast<detail::Axes>(back.result.node().attribute);
+    return detail::stretch(detail::with_kept_axes(back.gradient, back[0], axes), back[0].shape());
+  }
+};
+
+namespace detail {
+
+template <class Op>
+struct ExtremeReducer : Primitive, Reducer {
+  static constexpr Kind kind = Kind::reduce;
+
+  static constexpr Value record(Value x, Axes axes, bool keep) {
+    return requiring_items(emit_reduce<Op>(x, axes, keep), x, axes);
+  }
+  /// Ties share the gradient evenly.
+  static constexpr Value gradient(const Backward& back, int) {
+    const auto axes = static_cast<Axes>(back.result.node().attribute);
+    const Value x = back[0];
+    const Value won = compare<Equal>(x, with_kept_axes(back.result, x, axes));
+    const Value winners = emit_reduce<Sum>(convert(won, x.type()), axes, true);
+    const Value share = with_kept_axes(back.gradient, x, axes) / winners;
+    return select(won, share, literal(x, 0));
+  }
+};
+
+}  // namespace detail
+
+struct Max : detail::ExtremeReducer<Max> {
+  static constexpr const char* name = "max";
+  using Combine = Maximum;
+  template <class T>
+  static constexpr T identity =
+      std::floating_point<T> ? static_cast<T>(-std::numeric_limits<T>::infinity())
+                             : std::numeric_limits<T>::lowest();
+};
+
+struct Min : detail::ExtremeReducer<Min> {
+  static constexpr const char* name = "min";
+  using Combine = Minimum;
+  template <class T>
+  static constexpr T identity =
+      std::floating_point<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+};
+
+struct Mean : detail::Reducer {
+  static constexpr detail::Domain domain = detail::Domain::floating;
+
+  static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
+    const detail::Value total = detail::emit_reduce<Sum>(x, axes, keep);
+    return detail::requiring_items(total / detail::count(x.graph, x.type(), x.shape(), axes), x,
+                                   axes);
+  }
+};
+
+struct ArgMax : detail::Reducer {
+  static constexpr ElementType result_element(ElementType) { return ElementType::int64; }
+
+  /// The least position that holds the maximum or, as in PyTorch, a NaN.
+  static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
+    using detail::Value;
+    const detail::Axes others = detail::all_axes(x.rank()) & ~axes;
+    const Value position =
+        detail::iota(x.graph, ElementType::int64,
+                     x.graph->intern(detail::reduced_shape(x.extents(), others, true)));
+    const Value best = Max::record(x, axes, true);
+    Value otherwise = detail::literal(position, Min::identity<std::int64_t>);
+    if (detail::is_floating(x.type())) {
+      otherwise = detail::select(detail::compare<Equal>(x, x), otherwise, position);
+    }
+    const Value candidate = detail::select(detail::compare<Equal>(x, best), position, otherwise);
+    return detail::emit_reduce<Min>(candidate, axes, keep);
+  }
+};
+
+/// `Op` over the axes whose bits are set in `Axes`.
+template <class Op, unsigned Axes, bool Keep>
+struct Reduction {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {Op::result_element(x.element), detail::reduced_shape(x.shape, Axes, Keep)};
+  }
+};
+
+/// Keeps the reduced axes, with extent 1: `sum<1>(x, keepdim)`.
+inline constexpr std::true_type keepdim;
+
+namespace detail {
+
+template <class T>
+concept KeepFlag = std::same_as<T, std::true_type> || std::same_as<T, std::false_type>;
+
+template <int Rank, int... Axis>
+constexpr bool are_axes() {
+  if (((resolve_axis(Axis, Rank) < 0) || ...)) return false;
+  return std::popcount((axis_bit(resolve_axis(Axis, Rank)) | ... | 0U)) == sizeof...(Axis);
+}
+
+template <class Op, bool Keep, int... Axis, class X>
+constexpr auto reduce(Site site, const X& x) {
+  if constexpr (!Sound<X>) {
+    return invalid(Unsound<X>{});
+  } else if constexpr (!are_axes<X::rank, Axis...>()) {
+    return invalid(NoSuchAxis<Shown<X>>{});
+  } else if constexpr (Op::domain == Domain::floating && !is_floating(X::type.element)) {
+    return invalid(NeedsFloatingPoint<Shown<X>>{});
+  } else if constexpr (Op::domain == Domain::numbers && X::type.element == ElementType::boolean) {
+    return invalid(NeedsNumbers<Shown<X>>{});
+  } else {
+    constexpr Axes axes = (axis_bit(resolve_axis(Axis, X::rank)) | ... |
+                           (sizeof...(Axis) == 0 ? all_axes(X::rank) : 0U));
+    const AtSite at(value_of(x).graph, site);
+    return ExprOf<Reduction<Op, axes, Keep>, X>(Op::record(value_of(x), axes, Keep));
+  }
+}
+
+}  // namespace detail
+
+// Each reduces the axes given, or all if none is. A negative axis counts from the end.
+
+/// Integers and bools sum to int64.
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto sum(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<Sum, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto mean(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<Mean, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto max(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<Max, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto min(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<Min, Keep::value, Axis...>(caller, x);
+}
+
+/// The first position of the maximum, in row-major order of the reduced axes, as int64.
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto argmax(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<ArgMax, Keep::value, Axis...>(caller, x);
+}
+
+}  // namespace tenon

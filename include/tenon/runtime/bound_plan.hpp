@@ -1,0 +1,186 @@
+// A plan with sizes and addresses. It is kept from call to call, and redone when the sizes change;
+// that allocates only if a buffer is larger than it has ever been.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <tenon/runtime/arena.hpp>
+#include <tenon/runtime/geometry.hpp>
+#include <tenon/runtime/host_buffer.hpp>
+
+namespace tenon::detail {
+
+/// An input or output that kernels use.
+struct Attachment {
+  int slot;
+  bool is_output;
+  Index bytes;
+  Vec<int> arguments;  // whose base is this memory
+  HostBuffer staging;  // for data that isn't row-major, or overlaps other data
+  std::byte* on_device;
+  std::byte* on_host;  // during a run
+};
+
+struct LoopState {
+  Index length;
+  Index done;
+  int first;  // of its advances
+  int count;
+};
+
+class BoundPlan {
+ public:
+  Dimensions dimensions;
+  Vec<Launch> launches;  // by step, as are `loops`
+  Vec<LoopState> loops;
+  Vec<Argument> arguments;
+  Vec<Advance> advances;
+  Vec<Attachment> attachments;
+  Vec<int> attachment_of;  // by entry, plus 1
+  Vec<std::int64_t> verdicts;
+
+  BoundPlan() = default;
+
+  /// With `copies_ports`, inputs and outputs get room in the arena too.
+  BoundPlan(const Plan& plan, const Tables& tables, bool copies_ports)
+      : dimensions(tables),
+        launches(plan.steps.size),
+        loops(plan.steps.size),
+        arguments(plan.arguments.size),
+        attachment_of(tables.entries.size),
+        verdicts(plan.index_checks.size),
+        plan_(&plan),
+        tables_(&tables),
+        storage_(plan.arguments.size),
+        block_of_(plan.slots.size) {
+    for (int i = 0; i < plan.slots.size; ++i) {
+      const Slot& slot = plan.slots[i];
+      const bool is_port = slot.kind == Kind::input || slot.kind == Kind::output;
+      if (is_port) {
+        attachment_of[static_cast<int>(slot.attribute)] =
+            1 + attachments.push({i, slot.kind == Kind::output, 0, {}, {}, nullptr, nullptr});
+      }
+      if (slot.kind == Kind::buffer) block_of_[i] = 1 + blocks_.push({slot.first, slot.last, 0, 0});
+      if (is_port && copies_ports)
+        block_of_[i] = 1 + blocks_.push({0, std::numeric_limits<int>::max(), 0, 0});
+    }
+    int most_ports = tables.dimensions.size;
+    for (const Entry& entry : tables.entries) most_ports += entry.role <= Role::output ? 1 : 0;
+    signature_.reserve(most_ports);
+  }
+
+  /// Whether the plan is bound for exactly these shapes.
+  bool matches(Span<Port> ports) const {
+    if (!valid_ || ports.size != signature_.size) return false;
+    for (int i = 0; i < ports.size; ++i) {
+      if (!(ports[i].shape == signature_[i])) return false;
+    }
+    return true;
+  }
+
+  void invalidate() { valid_ = false; }
+
+  /// The first half of binding: sizes. `reserve_arena(bytes)` may throw, and nothing is lost.
+  template <std::invocable<Index> Reserve>
+  void measure(const Dimensions& fixed, Span<Port> ports, DimensionSet needed,
+               Reserve reserve_arena) {
+    valid_ = false;
+    dimensions.reset(fixed);
+    dimensions.bind(ports, needed);
+    for (const ItemsCheck& check : plan_->items_checks) {
+      if (dimensions.elements(check.shape, check.axes) > 0) continue;
+      dimensions.fail_for(check.shape, join(" is empty, so it has no mean, maximum or minimum at ",
+                                            describe(check.site).view()));
+    }
+    for (Attachment& attachment : attachments) attachment.bytes = bytes(attachment.slot);
+    lay_out_steps();
+
+    bool fits = true;
+    for (int i = 0; i < block_of_.size && fits; ++i) {
+      fits = block_of_[i] == 0 || bytes(i) <= blocks_[block_of_[i] - 1].bytes;
+    }
+    if (fits) return;
+    Vec<Block> larger = blocks_;
+    for (int i = 0; i < block_of_.size; ++i) {
+      if (block_of_[i] == 0) continue;
+      Index& room = larger[block_of_[i] - 1].bytes;
+      room = std::max(room, bytes(i));
+    }
+    reserve_arena(place_blocks(larger));
+    blocks_ = std::move(larger);
+  }
+
+  /// The second half: addresses. `offsets` says where each variable lies in `state`.
+  void locate(Span<Port> ports, std::byte* arena, std::byte* state, Span<Index> offsets) {
+    arena_ = arena;
+    for (Attachment& attachment : attachments) {
+      attachment.arguments.size = 0;
+      attachment.on_device = block_of_[attachment.slot] == 0 ? nullptr : address(attachment.slot);
+    }
+    for (int i = 0; i < arguments.size; ++i) {
+      const Slot& slot = plan_->slots[storage_[i]];
+      const auto entry = static_cast<int>(slot.attribute);
+      if (block_of_[storage_[i]] != 0) {
+        arguments[i].base = address(storage_[i]);
+      } else if (slot.kind == Kind::variable) {
+        arguments[i].base = state + offsets[entry];
+      } else if (slot.kind == Kind::input || slot.kind == Kind::output) {
+        attachments[attachment_of[entry] - 1].arguments.push(i);
+      }
+    }
+    signature_.size = 0;
+    for (const Port& port : ports) signature_.push(port.shape);
+    valid_ = true;
+  }
+
+  std::byte* address(int slot) const { return arena_ + blocks_[block_of_[slot] - 1].offset; }
+
+  void reserve_staging(Attachment& attachment) const {
+    if (attachment.staging.reserve(attachment.bytes)) return;
+    fail("can't allocate ", attachment.bytes, " bytes to copy ",
+         dimensions.subject(static_cast<int>(plan_->slots[attachment.slot].attribute)));
+  }
+
+  /// Moves a loop's arguments on by some iterations.
+  void advance(const LoopState& loop, Index iterations) {
+    for (int i = loop.first; i < loop.first + loop.count; ++i) {
+      arguments[advances[i].argument].offset += iterations * advances[i].stride;
+    }
+  }
+
+ private:
+  Index bytes(int slot) const {
+    return dimensions.elements(plan_->slots[slot].shape) * element_size(plan_->slots[slot].type);
+  }
+
+  void lay_out_steps() {
+    advances.size = 0;
+    Geometry geometry(*plan_, *tables_, dimensions, advances);
+    for (int i = 0; i < plan_->steps.size; ++i) {
+      const Step& step = plan_->steps[i];
+      if (step.kind == StepKind::launch)
+        launches[i] = geometry.launch(step, arguments.data, storage_.data);
+      if (step.kind == StepKind::loop) loops[i] = {dimensions.elements(step.shape), 0, 0, 0};
+    }
+    // Advances come in the order of their arguments, so those of a loop lie close together.
+    for (int i = 1; i < advances.size; ++i) {
+      for (int j = i; j > 0 && advances[j].loop < advances[j - 1].loop; --j)
+        std::swap(advances[j], advances[j - 1]);
+    }
+    for (int i = advances.size - 1; i >= 0; --i) {
+      loops[advances[i].loop].first = i;
+      ++loops[advances[i].loop].count;
+    }
+  }
+
+  const Plan* plan_ = nullptr;
+  const Tables* tables_ = nullptr;
+  Vec<int> storage_;   // by argument: the slot that is no view
+  Vec<int> block_of_;  // by slot, plus 1
+  Vec<Block> blocks_;
+  Vec<PortShape> signature_;
+  std::byte* arena_ = nullptr;
+  bool valid_ = false;
+};
+
+}  // namespace tenon::detail

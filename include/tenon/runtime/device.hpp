@@ -1,0 +1,59 @@
+// What a device policy provides.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <tenon/compile/fuse.hpp>
+#include <tenon/kernel/kernel.hpp>
+#include <tenon/kernel/launch.hpp>
+#include <tenon/ops/reduce.hpp>
+
+namespace tenon {
+
+struct ModelOptions {
+  /// Fixes the initial weights and all random draws.
+  std::uint64_t seed = 0;
+  /// Results don't depend on it.
+  int threads = 1;
+  /// Models that differ only in this have the same initial weights, but draw other random numbers.
+  std::uint64_t rank = 0;
+};
+
+namespace detail {
+
+using SampleMap = MapKernel<Body<Given<float, 0>, Store<float, 1, Access::unit, 0>>>;
+using SampleReduce = ReduceKernel<Sum, float, Body<Given<float, 1>, Yield<float, 0>>>;
+using SampleMatMul = MatMulKernel<float, 1, 1, 1, Access::unit,
+                                  Body<Product<float>, Store<float, 2, Access::unit, 0>>>;
+
+}  // namespace detail
+
+/// Memory, copies, and a launcher for each kind of kernel. Copies and kernels are carried out in
+/// order, but may still be under way until `wait` returns.
+template <class D>
+concept Device = std::copyable<D> && std::constructible_from<D, ModelOptions> &&
+                 requires(D device, const D& view, typename D::Memory memory, std::byte* there,
+                          void* here, std::size_t bytes, const detail::Launch& launch) {
+                   { D::epilogues } -> std::convertible_to<Epilogues>;
+                   // Whether kernels can use the program's own memory, so that feeds need no copy.
+                   { D::shares_host_memory } -> std::convertible_to<bool>;
+
+                   // Memory owns what it points to. It is aligned to 64 bytes, and null if there
+                   // was no room.
+                   { device.allocate(bytes) } -> std::same_as<typename D::Memory>;
+                   { memory.get() } -> std::same_as<std::byte*>;
+                   device.upload(there, here, bytes);
+                   view.download(here, there, bytes);
+                   view.wait();
+
+                   // Does now whatever would allocate during a first run.
+                   device.prepare();
+                   // A guard that lives as long as a run's kernels are launched.
+                   device.enter();
+                   device.launch(detail::SampleMap{}, launch);
+                   device.launch(detail::SampleReduce{}, launch);
+                   device.launch(detail::SampleMatMul{}, launch);
+                 };
+
+}  // namespace tenon

@@ -1,0 +1,201 @@
+// The mistakes that show when a graph meets a Model.
+#pragma once
+
+#include <tenon/compile/stages.hpp>
+#include <tenon/core/show.hpp>
+#include <type_traits>
+
+namespace tenon::detail {
+
+template <class... Policy>
+struct NotADevice {
+  static_assert(never<Policy...>, "tenon: Model's second argument is not a Device, such as Cpu");
+};
+template <class... Net>
+struct NotANetwork {
+  static_assert(never<Net...>,
+                "tenon: Model needs a type with static constexpr void define(Graph<Net>&)");
+};
+template <class... NameAndLine>
+struct RepeatedName {
+  static_assert(never<NameAndLine...>,
+                "tenon: this name is declared twice; to share a parameter, use shared(name)");
+};
+template <class... NameAndLine>
+struct SharedButDifferent {
+  static_assert(never<NameAndLine...>,
+                "tenon: this name is shared, but with another shape, element type or role");
+};
+template <class... ActionAndLine>
+struct LossReachesNoParameter {
+  static_assert(never<ActionAndLine...>,
+                "tenon: this action's loss depends on no parameter, so there is nothing to train");
+};
+template <class... NameAndLine>
+struct NotAssignable {
+  static_assert(never<NameAndLine...>, "tenon: only state and parameters can be assigned");
+};
+template <class... NameAndLine>
+struct TwoWrites {
+  static_assert(never<NameAndLine...>, "tenon: the run writes this tensor twice");
+};
+template <class... NameAndLine>
+struct LeavesScan {
+  static_assert(never<NameAndLine...>,
+                "tenon: values leave a scan's cell only as its carry or its output");
+};
+template <class... SubjectAndLine>
+struct OutOfRange {
+  static_assert(never<SubjectAndLine...>, "tenon: this value is out of range");
+};
+template <class... Key>
+struct UnknownOutput {
+  static_assert(never<Key...>, "tenon: the graph has no output or action of this name");
+};
+template <class... Key>
+struct UnknownInput {
+  static_assert(never<Key...>, "tenon: the graph has no input of this name to feed");
+};
+template <class... Key>
+struct UnknownVariable {
+  static_assert(never<Key...>, "tenon: the graph has no parameter or state of this name");
+};
+template <class... Key>
+struct UnknownDimension {
+  static_assert(never<Key...>, "tenon: the graph has no dimension of this name");
+};
+template <class... Key>
+struct RepeatedFeed {
+  static_assert(never<Key...>, "tenon: this input is fed twice");
+};
+template <class... Key>
+struct RepeatedArgument {
+  static_assert(never<Key...>, "tenon: the run names this twice");
+};
+template <class... InputAndLine>
+struct MissingFeed {
+  static_assert(never<InputAndLine...>, "tenon: the run needs this input, which is not fed");
+};
+template <class... Dimension>
+struct MissingExtent {
+  static_assert(never<Dimension...>,
+                "tenon: nothing binds this dimension; pass extent<dimension>(n)");
+};
+template <class... Dimension>
+struct ExtentBelongsToRun {
+  static_assert(never<Dimension...>,
+                "tenon: no variable uses this dimension; bind it in the run instead");
+};
+template <class... NameWantedGiven>
+struct WrongElementType {
+  static_assert(never<NameWantedGiven...>, "tenon: the data has the wrong element type");
+};
+template <class... NameWantedGiven>
+struct WrongShape {
+  static_assert(never<NameWantedGiven...>, "tenon: the shape of the data does not fit");
+};
+template <class... Key>
+struct NotWritable {
+  static_assert(never<Key...>,
+                "tenon: into needs memory that it can write, and that outlives the call");
+};
+template <class... Key>
+struct OutputNeedsInto {
+  static_assert(
+      never<Key...>,
+      "tenon: run_into takes actions in its template list, and outputs as into<name>(memory)");
+};
+template <class... Argument>
+struct UnexpectedArgument {
+  static_assert(never<Argument...>,
+                "tenon: a run takes feed<name>(data), extent<dimension>(n) and a mode; run_into "
+                "also into<name>(memory)");
+};
+template <class... NameWantedGiven>
+struct WeightsDiffer {
+  static_assert(never<NameWantedGiven...>,
+                "tenon: the source model lacks this weight, or has it in another shape or type");
+};
+
+/// Stands for a mistake without instantiating it, so that the error comes at the user's call.
+template <class Mistake>
+using Found = std::type_identity<Mistake>;
+
+struct Fine {};
+
+template <class... Mistakes>
+constexpr auto first_of(Found<Fine>, Found<Mistakes>... rest);
+template <class First, class... Mistakes>
+constexpr Found<First> first_of(Found<First> first, Found<Mistakes>...) {
+  return first;
+}
+template <class... Mistakes>
+constexpr auto first_of(Found<Fine> fine, Found<Mistakes>... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return fine;
+  } else {
+    return first_of(rest...);
+  }
+}
+
+template <Name Key>
+inline constexpr Text key_text = text_of(Key.text);
+template <Name Key>
+using ShownKey = Show<key_text<Key>>;
+
+template <const Tables& Of, int At>
+struct ShownEntry {
+  static constexpr Text name_text = text_of(Of.name(At));
+  static constexpr Text site_text = describe(Of.entries[At].site);
+  static constexpr Text type_text = describe(Of.type(At));
+  using name = Show<name_text>;
+  using site = Show<site_text>;
+  using type = Show<type_text>;
+};
+
+template <const Tables& Of, const Mistake& Recorded>
+struct ShownMistake {
+  static constexpr Text subject =
+      text_of(Recorded.entry < 0 ? Recorded.subject : Of.name(Recorded.entry));
+  static constexpr Text site = describe(Recorded.site);
+
+  template <template <class...> class As>
+  using as = Found<As<Show<subject>, Show<site>>>;
+};
+
+template <const Code& Of>
+inline constexpr Mistake first_mistake = Of.mistakes[0];
+
+/// The first mistake that a pass left in the code.
+template <const Tables& Names, const Code& Of>
+constexpr auto recorded_mistake() {
+  if constexpr (Of.mistakes.size == 0) {
+    return Found<Fine>{};
+  } else {
+    using Shown = ShownMistake<Names, first_mistake<Of>>;
+    constexpr Problem problem = first_mistake<Of>.problem;
+    if constexpr (problem == Problem::repeated_name) {
+      return typename Shown::template as<RepeatedName>{};
+    } else if constexpr (problem == Problem::shared_differs) {
+      return typename Shown::template as<SharedButDifferent>{};
+    } else if constexpr (problem == Problem::no_parameter) {
+      return typename Shown::template as<LossReachesNoParameter>{};
+    } else if constexpr (problem == Problem::not_assignable) {
+      return typename Shown::template as<NotAssignable>{};
+    } else if constexpr (problem == Problem::two_writes) {
+      return typename Shown::template as<TwoWrites>{};
+    } else if constexpr (problem == Problem::leaves_scan) {
+      return typename Shown::template as<LeavesScan>{};
+    } else {
+      return typename Shown::template as<OutOfRange>{};
+    }
+  }
+}
+
+/// A call to this is an error only if the file has no other, which would be the better explanation.
+[[gnu::error(
+    "tenon: define can't run at compile time. It and all that it calls must be constexpr. For the "
+    "compiler's reason, write static_assert(tenon::records<Net>())")]] void
+define_is_not_constant();
+
+}  // namespace tenon::detail
