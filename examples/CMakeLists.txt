@@ -1,0 +1,21 @@
+# Each NAME.cpp is one program, which `./dev run NAME` builds and runs.
+
+find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${tenon_targets} CLI11::CLI11 tenon_native tenon_warnings)
+  add_test(NAME ${name}_help COMMAND ${name} --help)
+endforeach()
+
+# One thread, since other tests run beside it; the result is the same for any number.
+add_test(NAME fashion_mnist_accuracy COMMAND fashion_mnist --threads 1)
+set_tests_properties(fashion_mnist_accuracy PROPERTIES # At least 0.885.
+                     PASS_REGULAR_EXPRESSION "test_accuracy=0\\.(88[5-9]|89|9)[0-9]*\n$")
+
+add_test(NAME fashion_mnist_without_data COMMAND fashion_mnist --data no-such-folder)
+set_tests_properties(fashion_mnist_without_data PROPERTIES
+                     PASS_REGULAR_EXPRESSION "cannot read 'no-such-folder/.*No such file")
