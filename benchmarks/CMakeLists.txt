@@ -1,0 +1,27 @@
+# compare.py times what is built here. The tests only check that it all runs and computes.
+
+find_package(benchmark REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB sources CONFIGURE_DEPENDS workloads/*.cpp)
+add_executable(workloads ${sources})
+target_link_libraries(workloads PRIVATE tenon benchmark::benchmark_main tenon_native tenon_warnings)
+add_test(NAME workloads COMMAND workloads --benchmark_min_time=0.01)
+
+# compile_cost.py repeats these programs' commands from compile_commands.json.
+function(add_compile_time_program name)
+  add_executable(compile_${name} compile_time/${name}.cpp)
+  target_link_libraries(compile_${name} PRIVATE tenon tenon_native tenon_warnings)
+  target_compile_options(compile_${name} PRIVATE ${ARGN})
+  add_test(NAME compile_${name} COMMAND compile_${name})
+endfunction()
+
+add_compile_time_program(mlp -O2)
+add_compile_time_program(five_runs -O2)
+add_compile_time_program(residual_blocks -O2 -g)
+
+add_test(NAME benchmark_harness
+         COMMAND Python3::Interpreter -m unittest discover -p *_test.py
+                 -s ${PROJECT_SOURCE_DIR}/tests/benchmarks)
+set_tests_properties(benchmark_harness PROPERTIES ENVIRONMENT
+                     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR};TENON_WORKLOADS=$<TARGET_FILE:workloads>")

@@ -1,0 +1,102 @@
+"""Times Tenon against PyTorch and JAX, and measures how long Tenon takes to compile."""
+
+import argparse
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+
+import compile_cost
+import speed
+from contestants import Peer, Tenon, confine
+from peer_environment import peer_python
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build" / "bench"
+PEERS = ("torch", "jax")
+COMPILE_TIME = "compile_time"
+
+
+def parse_arguments(names: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("--only", action="append", choices=names, metavar="NAME", help="%(choices)s; may repeat")
+    add("--threads", type=int, default=1, metavar="N", help="cores for everyone (default: 1)")
+    add("--rounds", type=int, default=5, metavar="N", help="turns for everyone (default: 5)")
+    add("--json", type=Path, metavar="FILE", help="also write the speeds to this file")
+    arguments = parser.parse_args()
+
+    cores = len(os.sched_getaffinity(0))
+    if not 1 <= arguments.threads <= cores:
+        parser.error(f"--threads must be from 1 to {cores}, the number of cores here")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if arguments.json and (arguments.json.is_dir() or not arguments.json.parent.is_dir()):
+        parser.error(f"--json needs a file in an existing folder, not {arguments.json}")
+    return arguments
+
+
+def print_row(label: str, *cells: str) -> None:
+    print(f"{label:<16}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+
+
+def compare_speed(
+    tenon: Tenon, workloads: Sequence[str], threads: int, rounds: int
+) -> list[speed.Result]:
+    python = peer_python()
+    confine(threads)
+    results = []
+    with ExitStack() as stack:
+        peers = [
+            stack.enter_context(closing(Peer(name, python, HERE / "peers" / f"{name}_peer.py")))
+            for name in PEERS
+        ]
+        print(f"Microseconds a step, threads={threads}. The ratio is the faster peer over Tenon.")
+        print_row("workload", "Tenon", *(peer.description for peer in peers), "ratio")
+        for workload in workloads:
+            times = speed.race(workload, [tenon, *peers], rounds)
+            result = speed.against_faster_peer(workload, threads, times)
+            cells = [f"{times[name]:,.2f}" if name in times else "-" for name in ("tenon", *PEERS)]
+            print_row(workload, *cells, f"{result.peer_us / result.tenon_us:.2f}x")
+            results.append(result)
+    return results
+
+
+def report_compile_cost() -> None:
+    print_row("compiling", "seconds", "target", "peak MB", "target")
+    for program, target in compile_cost.TARGETS.items():
+        cost = compile_cost.measure(program, BUILD)
+        print_row(
+            program,
+            f"{cost.seconds:.1f}",
+            f"{target.seconds:.0f}",
+            f"{cost.megabytes:.0f}",
+            f"{target.megabytes:.0f}" if target.megabytes else "-",
+        )
+
+
+def main() -> None:
+    tenon = Tenon(BUILD / "benchmarks" / "workloads")
+    names = [*tenon.workloads(), COMPILE_TIME]
+    arguments = parse_arguments(names)
+    chosen = [name for name in names if name in (arguments.only or names)]
+
+    results = []
+    if workloads := [name for name in chosen if name != COMPILE_TIME]:
+        results = compare_speed(tenon, workloads, arguments.threads, arguments.rounds)
+    if arguments.json:
+        arguments.json.write_text(json.dumps([asdict(r) for r in results], indent=2) + "\n")
+    if COMPILE_TIME in chosen:
+        if workloads:
+            print()
+        report_compile_cost()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (subprocess.CalledProcessError, OSError) as error:
+        raise SystemExit(f"bench: {error}") from None

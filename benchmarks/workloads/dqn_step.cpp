@@ -1,0 +1,47 @@
+// One SGD step of a linear Q-function, 224 to 170 with no bias, on a single item.
+#include <tenon/tenon.hpp>
+
+#include "measure.hpp"
+
+namespace workloads {
+namespace {
+
+using namespace tenon;
+
+struct QFunction {
+  static constexpr void define(Graph<QFunction>& g) {
+    auto observation = input<float, 224>(g, "observation");
+    auto target = input<float, 170>(g, "target");
+    auto loss = sum(mse(dense<170>("fc", observation, {.bias = false}), target));
+    output("loss", loss);
+    action(g, "train", Sgd{.learning_rate = 1e-3F}.minimize(loss));
+  }
+};
+
+class DqnStep {
+ public:
+  DqnStep() {
+    model_.prepare<"loss", "train">();
+    step();
+    first_loss_ = loss_;
+  }
+
+  void step() {
+    model_.run_into<"train">(into<"loss">(loss_), feed<"observation">(observation_),
+                             feed<"target">(target_));
+  }
+
+  bool is_correct() const { return loss_ < first_loss_; }
+
+ private:
+  Model<QFunction> model_{{.seed = 1, .threads = thread_count()}};
+  xt::xtensor<float, 1> observation_ = normal({224}, 1);
+  xt::xtensor<float, 1> target_ = normal({170}, 2);
+  float loss_ = 0;
+  float first_loss_ = 0;
+};
+
+BENCHMARK(measure<DqnStep>)->Name("dqn_step")->UseRealTime();
+
+}  // namespace
+}  // namespace workloads
