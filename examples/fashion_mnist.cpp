@@ -29,8 +29,7 @@ constexpr int side = 28;
 constexpr int pixels = side * side;
 
 // A network is a type. The compiler runs `define`, checks the shapes, derives the gradients and
-// fuses the kernels. Try giving `label` the shape <std::int64_t, 100>: the build stops at the line
-// that no longer fits.
+// fuses the kernels. Try `argmax<0>` below: the build stops there, and shows the two shapes.
 struct Classifier {
   static constexpr void define(Graph<Classifier>& g) {
     // `batch` is known only at run time, and may differ from one call to the next.
