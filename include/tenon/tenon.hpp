@@ -1,15 +1,15 @@
 // Tenon: neural networks that the C++ compiler checks, differentiates and fuses.
 #pragma once
 
-#include <tenon/compile/graph_type.hpp>
-#include <tenon/cpu/cpu.hpp>
-#include <tenon/graph/action.hpp>
+// Each header that reports mistakes comes before those that include it. Compilers print the chain
+// of includes above an error, and this keeps it short.
+#include <tenon/graph/mistakes.hpp>
+// Graphs
 #include <tenon/graph/declare.hpp>
 #include <tenon/graph/gradient.hpp>
-#include <tenon/nn/dense.hpp>
-#include <tenon/nn/dropout.hpp>
-#include <tenon/nn/loss.hpp>
-#include <tenon/nn/softmax.hpp>
+#include <tenon/graph/map.hpp>
+#include <tenon/graph/minimize.hpp>
+// Ops
 #include <tenon/ops/arithmetic.hpp>
 #include <tenon/ops/broadcast.hpp>
 #include <tenon/ops/cast.hpp>
@@ -21,7 +21,17 @@
 #include <tenon/ops/reduce.hpp>
 #include <tenon/ops/reshape.hpp>
 #include <tenon/ops/scan.hpp>
+// Layers, losses and optimizers
+#include <tenon/nn/dense.hpp>
+#include <tenon/nn/dropout.hpp>
+#include <tenon/nn/loss.hpp>
+#include <tenon/nn/softmax.hpp>
 #include <tenon/optim/adam.hpp>
 #include <tenon/optim/sgd.hpp>
-#include <tenon/runtime/copy_weights.hpp>
+// Models
+#include <tenon/compile/graph_type.hpp>
+#include <tenon/runtime/mistakes.hpp>
 #include <tenon/runtime/model.hpp>
+// What builds on them
+#include <tenon/cpu/cpu.hpp>
+#include <tenon/runtime/copy_weights.hpp>

@@ -65,7 +65,7 @@ struct Freeze {
 
 template <class View, class Storage>
 constexpr View view_of(const Storage& frozen) {
-  View view{};
+  View view;
   view.with_lists([&](auto&... spans) { (frozen.lend(spans), ...); });
   return view;
 }
@@ -73,7 +73,13 @@ constexpr View view_of(const Storage& frozen) {
 // A pass has `run()`, the type `View` of its result, and `guess`, the likely sizes at most.
 
 template <class Pass, const Sizes& Capacities>
-inline constexpr auto attempt = Pass::run().with_lists(Freeze<Capacities>{});
+constexpr auto run_and_freeze() {
+  const Freeze<Capacities> freeze;
+  return Pass::run().with_lists(freeze);
+}
+
+template <class Pass, const Sizes& Capacities>
+inline constexpr auto attempt = run_and_freeze<Pass, Capacities>();
 
 template <class Pass>
 inline constexpr Sizes measured =

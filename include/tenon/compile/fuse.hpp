@@ -64,7 +64,7 @@ class Fusion {
   };
 
   constexpr void note(int id, int position, bool indirect) {
-    Readers& readers = readers_.data[id];
+    Readers& readers = readers_[id];
     readers = {readers.earliest == 0 || position < readers.earliest ? position : readers.earliest,
                position > readers.latest ? position : readers.latest,
                indirect && (readers.indirect == 0 || position < readers.indirect)
@@ -144,7 +144,7 @@ class Fusion {
           if (placements_.data[operands[k]].group != 0) continue;
           const int memory = storage(operands[k]);
           Touches& touched = touches.data[memory];
-          if (position > touched.latest) touched.latest = position;
+          touched.latest = position > touched.latest ? position : touched.latest;
           if ((memory != operands[k] || node.kind == Kind::matmul) &&
               position > touched.latest_indirect) {
             touched.latest_indirect = position;

@@ -20,39 +20,41 @@ struct Node {
 namespace detail {
 
 template <class Net>
-struct GraphType {
-  static constexpr const Program& program = result_of<Recording<Net>>;
+inline constexpr Program recorded = result_of<Recording<Net>>;
 
-  template <ElementType Element, int ShapeId>
-  static constexpr Type type{Element, program.tables.formulas(ShapeId)};
-
-  template <class T, auto... D>
-  static Shape<T, D...> shape_of(Tensor<Net, T, D...>);
-
-  // Node 0 is a placeholder, and is left out.
-  template <int Id, int... K>
-  static constexpr auto node(std::integer_sequence<int, K...>) {
-    constexpr Node recorded = program.code.nodes[Id];
-    using Result = TensorOf<Net, type<recorded.type, recorded.shape>>;
-    return tenon::Node<OpWithId<recorded.op->id>, decltype(shape_of(std::declval<Result>())),
-                       (program.code.operand(Id, K) - 1)...>{};
-  }
-
-  template <int... I>
-  static constexpr auto nodes(std::integer_sequence<int, I...>) {
-    return boost::hana::make_tuple(
-        node<I + 1>(std::make_integer_sequence<int, program.code.nodes[I + 1].count>())...);
-  }
-
-  static constexpr auto all() {
-    return nodes(std::make_integer_sequence<int, program.code.nodes.size - 1>());
-  }
+template <class Net, ElementType Element, int ShapeId>
+struct RecordedType {
+  static constexpr Type type{Element, recorded<Net>.tables.formulas(ShapeId)};
 };
+
+template <class Net, class T, auto... D>
+Shape<T, D...> shape_of(Tensor<Net, T, D...>);
+
+// Node 0 is a placeholder, and is left out.
+template <class Net, int Id, int... K>
+constexpr auto spell_node(std::integer_sequence<int, K...>) {
+  constexpr Node node = recorded<Net>.code.nodes[Id];
+  using Result = TensorOf<Net, RecordedType<Net, node.type, node.shape>>;
+  return tenon::Node<OpWithId<node.op->id>, decltype(shape_of(std::declval<Result>())),
+                     (recorded<Net>.code.operand(Id, K) - 1)...>{};
+}
+
+template <class Net, int... I>
+constexpr auto spell_nodes(std::integer_sequence<int, I...>) {
+  return boost::hana::make_tuple(spell_node<Net, I + 1>(
+      std::make_integer_sequence<int, recorded<Net>.code.nodes[I + 1].count>())...);
+}
+
+template <class Net>
+constexpr auto spell_graph() {
+  constexpr int count = recorded<Net>.code.nodes.size - 1;
+  return spell_nodes<Net>(std::make_integer_sequence<int, count>());
+}
 
 }  // namespace detail
 
 /// What `Net::define` recorded, as a flat Hana tuple of Node.
 template <Network Net>
-using graph_t = decltype(detail::GraphType<Net>::all());
+using graph_t = decltype(detail::spell_graph<Net>());
 
 }  // namespace tenon

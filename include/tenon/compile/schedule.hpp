@@ -78,7 +78,7 @@ class Scheduling {
                    node.kind == Kind::buffer && id < now_ ? id : now_, now_});
     }
     Slot& slot = plan_.slots.data[known - 1];
-    if (now_ > slot.last) slot.last = now_;
+    slot.last = now_ > slot.last ? now_ : slot.last;
     // What was there before a loop began is needed by every iteration.
     for (int depth = 0; depth < open_loops_.size; ++depth) {
       const int end = AttributePair::of(code_.nodes[open_loops_[depth]].attribute).high;

@@ -14,10 +14,19 @@ template <Name Label>
 struct Dim {
   static_assert(detail::is_identifier(Label.text),
                 "tenon: a dimension's name is made of letters, digits and underscores");
+  using dimension = Dim;
   static constexpr auto name = Label;
 };
 
 inline constexpr Dim<"batch"> batch;
+
+namespace detail {
+
+// nvcc can't deduce an argument that is declared as a Name. Elsewhere such arguments are `auto`.
+template <class D>
+concept Named = std::same_as<D, typename D::dimension>;
+
+}  // namespace detail
 
 /// A dimension computed from others, such as `4 * width`, held as its formula in normal form.
 struct Derived {
@@ -31,8 +40,8 @@ struct Derived {
   }
   constexpr explicit Derived(std::integral auto extent)
       : Derived((detail::Text() << static_cast<detail::Index>(extent)).view()) {}
-  template <Name Label>
-  constexpr explicit Derived(Dim<Label>) : Derived(Label.text) {}
+  template <detail::Named D>
+  constexpr explicit Derived(D) : Derived(D::name.text) {}
 
   friend constexpr bool operator==(const Derived& a, const Derived& b) {
     return detail::same_text(a.formula, b.formula);
@@ -46,12 +55,7 @@ template <auto Value>
 using TypeOf = std::remove_cvref_t<decltype(Value)>;
 
 template <class D>
-inline constexpr bool is_named = false;
-template <Name Label>
-inline constexpr bool is_named<Dim<Label>> = true;
-
-template <class D>
-concept Symbolic = is_named<D> || std::same_as<D, Derived>;
+concept Symbolic = Named<D> || std::same_as<D, Derived>;
 
 template <class A, class B>
 concept SymbolicPair =

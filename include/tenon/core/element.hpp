@@ -20,12 +20,17 @@ template <class T>
 concept Number = std::is_arithmetic_v<std::remove_cvref_t<T>>;
 
 template <class T>
-inline constexpr ElementType element_type = std::same_as<T, double>         ? ElementType::float64
-                                            : std::same_as<T, std::int32_t> ? ElementType::int32
-                                            : std::same_as<T, std::int64_t> ? ElementType::int64
-                                            : std::same_as<T, std::uint8_t> ? ElementType::uint8
-                                            : std::same_as<T, bool>         ? ElementType::boolean
-                                                                            : ElementType::float32;
+inline constexpr ElementType element_type = ElementType::float32;
+template <>
+inline constexpr ElementType element_type<double> = ElementType::float64;
+template <>
+inline constexpr ElementType element_type<std::int32_t> = ElementType::int32;
+template <>
+inline constexpr ElementType element_type<std::int64_t> = ElementType::int64;
+template <>
+inline constexpr ElementType element_type<std::uint8_t> = ElementType::uint8;
+template <>
+inline constexpr ElementType element_type<bool> = ElementType::boolean;
 
 /// Calls `visitor` with a zero of the C++ type that `type` stands for.
 template <class Visitor>

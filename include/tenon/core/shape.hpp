@@ -113,10 +113,10 @@ constexpr Formulas make_formulas() {
 template <class T, auto... D>
 inline constexpr Type type_of{element_type<T>, make_formulas<D...>()};
 
-/// An axis as a template argument.
-template <const Type& Of, int Axis>
+/// An axis of `Of::type` as a template argument.
+template <class Of, int Axis>
 constexpr auto extent_of() {
-  constexpr Derived dimension = Of.shape.extent[Axis];
+  constexpr Derived dimension = Of::type.shape.extent[Axis];
   return simplest_form<dimension>();
 }
 

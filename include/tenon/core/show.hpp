@@ -21,27 +21,29 @@ struct Is {};
 // Clang cuts a longer string short.
 inline constexpr int piece_length = 32;
 
-template <const Text& Whole, int Piece>
+template <class Words, int Piece>
 constexpr auto piece() {
   constexpr int start = Piece * piece_length;
-  constexpr auto length = static_cast<std::size_t>(std::min(Whole.size - start, piece_length));
-  return Name<length + 1>(Whole.text + start, length);
+  constexpr auto length =
+      static_cast<std::size_t>(std::min(Words::text.size - start, piece_length));
+  return Name<length + 1>(Words::text.text + start, length);
 }
 
-template <const Text& Whole, int... Piece>
+template <class Words, int... Piece>
 constexpr auto in_pieces(std::integer_sequence<int, Piece...>) {
-  return Is<piece<Whole, Piece>()...>{};
+  return Is<piece<Words, Piece>()...>{};
 }
 
-template <const Text& Whole>
-constexpr auto in_pieces() {
-  constexpr int count = (Whole.size + piece_length - 1) / piece_length;
-  return in_pieces<Whole>(std::make_integer_sequence<int, count>());
-}
+template <class Words>
+struct Pieces {
+  static constexpr int count = (Words::text.size + piece_length - 1) / piece_length;
+  using type = decltype(in_pieces<Words>(std::make_integer_sequence<int, count>()));
+};
 
-/// A type that the compiler prints as the text. By reference, since GCC 12 crashes on the value.
-template <const Text& Whole>
-using Show = decltype(in_pieces<Whole>());
+/// A type that the compiler prints as `Words::text`. GCC 12 crashes if the Text itself is the
+/// argument, and nvcc if a reference to it is.
+template <class Words>
+using Show = typename Pieces<Words>::type;
 
 constexpr Text text_of(std::string_view words) { return Text() << words; }
 

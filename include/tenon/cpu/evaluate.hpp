@@ -9,9 +9,7 @@
 #include <tenon/graph/host_expr.hpp>
 #include <tenon/runtime/dimensions.hpp>
 
-namespace tenon {
-namespace detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 /// A body under construction. The newest instruction is the value of what was last appended.
 template <int Arguments, class... Instructions>
@@ -183,10 +181,9 @@ void evaluate_to(HostOperands& operands, void* result) {
   operands.run(result, &tile<BodyOf<E, Access::unit>>, &tile<BodyOf<E, Access::strided>>);
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA
 
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::inline TENON_DETAIL_ISA {
 
 /// Computes an element-wise expression of `view`s and numbers in one pass. The result is an
 /// xt::xtensor, or an xt::xarray if an operand's rank isn't fixed.
@@ -223,9 +220,10 @@ void evaluate_into(Target&& target, const Expression& expression) {
           ? port.shape.extent[0] == size
           : port.shape.rank == shape.rank &&
                 std::equal(shape.extent, shape.extent + shape.rank, port.shape.extent);
-  if (!fits)
+  if (!fits) {
     detail::fail("evaluate_into: the target does not have the shape ",
                  detail::HostOperands::describe(shape));
+  }
   if (port.data != nullptr &&
       !operands.conflicts_with(static_cast<std::byte*>(port.data), sizeof(T))) {
     detail::evaluate_to<E>(operands, port.data);
@@ -238,5 +236,4 @@ void evaluate_into(Target&& target, const Expression& expression) {
   port.transfer(port.object, staged.data());
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon
+}  // namespace tenon::inline TENON_DETAIL_ISA

@@ -9,8 +9,7 @@
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 inline constexpr Index panel_depth = 1024;
 inline constexpr Index epilogue_rows = 48;
@@ -122,5 +121,4 @@ typename Gemm<T>::Panel last_panel(Index columns) {
   }
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <tenon/cpu/intrinsics.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 /// 6 x 4 sums, 4 vectors of B and one of A fill 29 of 32 registers; 6 x 2 fill 15 of 16.
 inline constexpr int tile_rows = 6;
@@ -121,5 +120,4 @@ template <class T>
   }
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

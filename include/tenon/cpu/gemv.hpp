@@ -7,8 +7,7 @@
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 inline constexpr int gemv_vectors = 12;
 /// Independent sums that it takes to hide the latency of a multiply-add.
@@ -75,5 +74,4 @@ TENON_DETAIL_SHARED void run_gemv(const Launch& launch, Tile epilogue, int threa
   share_tasks(threads, blocks, double{Depth} * Columns, multiply);
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

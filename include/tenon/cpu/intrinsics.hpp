@@ -11,8 +11,7 @@
 #include <immintrin.h>
 #endif
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 template <class T, int Count>
 struct BuiltinVector {
@@ -164,5 +163,4 @@ class FloatingPointMode {
   unsigned saved_;
 };
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

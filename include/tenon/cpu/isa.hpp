@@ -24,8 +24,7 @@
 #define TENON_DETAIL_QUOTE_TOKEN(token) #token
 #define TENON_DETAIL_QUOTE(macro) TENON_DETAIL_QUOTE_TOKEN(macro)
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 #if defined(__AVX512F__) && defined(__AVX512DQ__)
 using Arch = xsimd::avx512dq;  // xsimd 8's avx512bw doesn't compile with GCC 12 at -O0.
@@ -61,5 +60,4 @@ inline void claim_instruction_set() {
 #endif
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <numbers>
 #include <tenon/cpu/intrinsics.hpp>
 #include <type_traits>
 
@@ -15,8 +16,7 @@
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 /// A 64-bit type takes two registers. uint8 is held as int32, and bool as the floats 0 and 1.
 template <class T>
@@ -120,7 +120,7 @@ struct Lanes {
     return each([](Part a, Part b) { return a - b; }, *this, y).wrapped();
   }
   TENON_DETAIL_SHARED Lanes operator*(Lanes y) const {
-    return each([](Part a, Part b) { return multiply(a, b); }, *this, y).wrapped();
+    return each([](Part a, Part b) { return a * b; }, *this, y).wrapped();
   }
   TENON_DETAIL_SHARED Lanes operator/(Lanes y) const {
     return each([](Part a, Part b) { return a / b; }, *this, y);
@@ -139,10 +139,10 @@ struct Lanes {
   }
 
   TENON_DETAIL_SHARED Mask operator<(Lanes y) const {
-    return each([](Part a, Part b) { return flag(less(a, b)); }, *this, y).as_mask();
+    return each([](Part a, Part b) { return flag(a < b); }, *this, y).as_mask();
   }
   TENON_DETAIL_SHARED Mask operator<=(Lanes y) const {
-    return each([](Part a, Part b) { return flag(less(a, b) | (a == b)); }, *this, y).as_mask();
+    return each([](Part a, Part b) { return flag((a < b) | (a == b)); }, *this, y).as_mask();
   }
   TENON_DETAIL_SHARED Mask equals(Lanes y) const {
     return each([](Part a, Part b) { return flag(a == b); }, *this, y).as_mask();
@@ -150,16 +150,14 @@ struct Lanes {
 
   // xsimd's max and min drop NaN.
   TENON_DETAIL_SHARED Lanes maximum(Lanes y) const {
-    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(less(b, a), a, b)); }, *this,
-                y);
+    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(b < a, a, b)); }, *this, y);
   }
   TENON_DETAIL_SHARED Lanes minimum(Lanes y) const {
-    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(less(a, b), a, b)); }, *this,
-                y);
+    return each([](Part a, Part b) { return keep_nan(a, xsimd::select(a < b, a, b)); }, *this, y);
   }
 
   TENON_DETAIL_SHARED Lanes exp() const {
-    return each([](Part a) { return xsimd::exp(a); }, *this);
+    return each([](Part a) { return exp_of(a); }, *this);
   }
   TENON_DETAIL_SHARED Lanes log() const {
     return each([](Part a) { return xsimd::log(a); }, *this);
@@ -180,11 +178,16 @@ struct Lanes {
     return result;
   }
 
-  TENON_DETAIL_SHARED static Part multiply(Part a, Part b) { return a * b; }
+  /// xsimd's exp overflows a little early, so a large operand has a factor of e taken out.
+  TENON_DETAIL_SHARED static Part exp_of(Part x) {
+    const auto large = x > Part(T{80});
+    const Part power = xsimd::exp(xsimd::select(large, x - Part(T{1}), x));
+    return xsimd::select(large, power * Part(std::numbers::e_v<T>), power);
+  }
+
   TENON_DETAIL_SHARED static Part negate(Part a) {
     return std::floating_point<T> ? -a : Part(Held{0}) - a;
   }
-  TENON_DETAIL_SHARED static typename Part::batch_bool_type less(Part a, Part b) { return a < b; }
 
   TENON_DETAIL_SHARED static Part flag(typename Part::batch_bool_type condition) {
     return xsimd::select(condition, Part(Held{1}), Part(Held{0}));
@@ -214,8 +217,7 @@ struct Lanes {
   }
 };
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA
 
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop

@@ -5,8 +5,7 @@
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 inline constexpr Index map_task_elements = 4096;
 
@@ -36,5 +35,4 @@ inline void run_map(const Launch& launch, Tile body, int cost, int threads) {
   });
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

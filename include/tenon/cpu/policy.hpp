@@ -11,8 +11,7 @@
 #include <tenon/cpu/reduce.hpp>
 #include <tenon/runtime/device.hpp>
 
-namespace tenon {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::inline TENON_DETAIL_ISA {
 
 /// Runs xsimd kernels for the instruction set that the program is built for, on OpenMP threads.
 class Cpu {
@@ -93,5 +92,4 @@ class Cpu {
   Memory scratch_;
 };
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon
+}  // namespace tenon::inline TENON_DETAIL_ISA

@@ -8,8 +8,7 @@
 #include <tenon/cpu/tile.hpp>
 #include <tenon/kernel/scalar.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 template <class Op, class T>
 class Reduce {
@@ -52,7 +51,7 @@ class Reduce {
   static Total fold_row(const T* row, Index count) {
     Total total = Op::template identity<Total>;
     Index done = 0;
-    if (count >= 2 * lane_count) {
+    if (count >= Index{2} * lane_count) {
       Lanes<T> partial = Lanes<T>::load(row);
       for (done = lane_count; done + lane_count <= count; done += lane_count) {
         partial = Combine::template apply<Lanes<T>>(partial, Lanes<T>::load(row + done));
@@ -130,5 +129,4 @@ class Reduce {
   Index across_;  // tasks along the columns
 };
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

@@ -8,8 +8,7 @@
 #include <omp.h>
 #endif
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 /// Does the tasks from `first` up to `last` on the thread of that number.
 using Tasks = void (*)(const void* context, Index first, Index last, int thread);
@@ -46,5 +45,4 @@ void share_tasks(int threads, Index count, double work, const Function& function
   run_team(threads, count, tasks, &function);
 }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

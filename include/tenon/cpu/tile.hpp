@@ -7,8 +7,7 @@
 #include <tenon/kernel/body.hpp>
 #include <tenon/kernel/launch.hpp>
 
-namespace tenon::detail {
-inline namespace TENON_DETAIL_ISA {
+namespace tenon::detail::inline TENON_DETAIL_ISA {
 
 struct Window {
   Index row;
@@ -180,5 +179,4 @@ class OuterAxes {
 
 constexpr Index divide_up(Index number, Index divisor) { return (number + divisor - 1) / divisor; }
 
-}  // namespace TENON_DETAIL_ISA
-}  // namespace tenon::detail
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA

@@ -48,7 +48,8 @@ struct Assignment {
 
 template <class Mistake>
 constexpr Assignment<Broken> invalid_effect(Mistake mistake) {
-  return {value_of(invalid(mistake))};
+  invalid(mistake);
+  return {};
 }
 
 }  // namespace detail

@@ -79,7 +79,7 @@ constexpr auto declare_tensor(Graph<Net>& graph, const Label& label, const Value
     return invalid(NeedsFloatingPoint<T>{});
   } else if constexpr (listed &&
                        !has_element_count(type_of<T, D...>.shape, std::extent_v<Values>)) {
-    return invalid(WrongValueCount<Show<type_text<type_of<T, D...>>>, Values>{});
+    return invalid(WrongValueCount<Shown<Tensor<Net, T, D...>>, Values>{});
   } else {
     Entry entry = make_entry(As, element_type<T>, graph.intern(type_of<T, D...>.shape));
     if constexpr (listed) {

@@ -76,10 +76,12 @@ constexpr Text describe_operand() {
 }
 
 template <class A>
-inline constexpr Text operand_text = describe_operand<A>();
+struct OperandWords {
+  static constexpr Text text = describe_operand<A>();
+};
 
 template <class A>
-using ShownOperand = Show<operand_text<A>>;
+using ShownOperand = Show<OperandWords<A>>;
 
 enum class Fit : std::uint8_t { fits, enlarges_all, names_differ, differs };
 
@@ -96,6 +98,10 @@ constexpr Fit fit_of(const Shapes&... shapes) {
   const Formulas core = reduced_shape(common, all_axes(ones), false);
   return (stretches_to(core, shapes) || ...) ? Fit::fits : Fit::enlarges_all;
 }
+
+// Clang would compute a local constant again at each call, and count the steps.
+template <class... Tensors>
+inline constexpr Fit fit_for = fit_of(Tensors::type.shape...);
 
 /// A number in a graph is a scalar tensor.
 template <class A, class Net, class T>
@@ -169,7 +175,7 @@ constexpr auto map(Site site, const A&... operands) {
           boost::hana::make_basic_tuple(host_operand<T>(operands)...)};
     } else {
       using Net = GraphOf<First>;
-      constexpr Fit fit = fit_of(AsTensor<A, Net, T>::type.shape...);
+      constexpr Fit fit = fit_for<AsTensor<A, Net, T>...>;
       if constexpr (fit == Fit::differs) {
         return invalid(ShapesDoNotFit<ShownOperand<A>...>{});
       } else if constexpr (fit == Fit::names_differ) {

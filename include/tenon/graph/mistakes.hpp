@@ -109,12 +109,14 @@ using Unsound = std::conditional_t<
     (BrokenTensor<T> || ...), AlreadyReported,
     std::conditional_t<(AnyTensor<T> && ...), GraphsDiffer<GraphOf<T>...>, HostArrayInOp<T...>>>;
 
-template <const Type& Of>
-inline constexpr Text type_text = describe(Of);
+template <class T>
+struct TypeWords {
+  static constexpr Text text = describe(T::type);
+};
 
 /// "float[batch, 784]" in a diagnostic.
 template <class T>
-using Shown = Show<type_text<T::type>>;
+using Shown = Show<TypeWords<T>>;
 
 /// Whether two extents that fail to match are both named or derived.
 constexpr bool names_clash(const Formulas& a, const Formulas& b) {

@@ -178,7 +178,7 @@ struct AxisMap {
 
   /// -1 if the operand is the same all along `axis`.
   constexpr int source(int axis) const { return static_cast<int>((bits >> (4 * axis)) & 15) - 1; }
-  constexpr void set(int axis, int from) { bits |= std::int64_t{from + 1} << (4 * axis); }
+  constexpr void set(int result, int from) { bits |= std::int64_t{from + 1} << (4 * result); }
 
   static constexpr AxisMap identity(int rank) {
     return {0x654321 & ((std::int64_t{1} << (4 * rank)) - 1)};

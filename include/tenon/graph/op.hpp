@@ -50,6 +50,10 @@ inline constexpr std::uint32_t op_id = static_cast<std::uint32_t>(hash_text(Op::
 
 // The way back from an id: `Enrol<Op>` defines the friend that `OpKey<id>` declares. Two ops of one
 // name would define it twice, which does not compile.
+#ifdef __CUDACC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301
+#endif
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
@@ -60,6 +64,9 @@ struct OpKey {
 };
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
+#endif
+#ifdef __CUDACC__
+#pragma nv_diagnostic pop
 #endif
 
 template <class Op>

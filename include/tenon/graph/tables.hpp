@@ -91,7 +91,10 @@ struct TablesOf {
   /// The dimension's index, or -1.
   constexpr int find_dimension(std::string_view wanted) const {
     for (int i = 0; i < dimensions.size; ++i) {
-      if (wanted == text(dimensions.data[i].name)) return i;
+      const char* known = text(dimensions.data[i].name);
+      std::size_t same = 0;
+      while (same < wanted.size() && known[same] == wanted[same]) ++same;
+      if (same == wanted.size() && known[same] == '\0') return i;
     }
     return -1;
   }

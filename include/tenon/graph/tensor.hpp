@@ -30,8 +30,7 @@ class Tensor : detail::Operators<Tensor<Net, T, D...>> {
   /// The extent of an axis: an int, a Dim or a Derived. A negative axis counts from the end.
   template <int Axis>
     requires(Axis >= -rank && Axis < rank)
-  static constexpr auto extent =
-      detail::extent_of<detail::type_of<T, D...>, detail::resolve_axis(Axis, rank)>();
+  static constexpr auto extent = detail::extent_of<Tensor, detail::resolve_axis(Axis, rank)>();
 
   constexpr explicit Tensor(detail::Value value) : value_(value) {}
 
@@ -61,22 +60,24 @@ class Tensor : detail::Operators<Tensor<Net, T, D...>> {
 
 namespace detail {
 
-template <class Net, const Type& Of, class = std::make_integer_sequence<int, Of.shape.rank>>
+template <class Net, class Of, class = std::make_integer_sequence<int, Of::type.shape.rank>>
 struct SpellTensor;
-template <class Net, const Type& Of, int... Axis>
+template <class Net, class Of, int... Axis>
 struct SpellTensor<Net, Of, std::integer_sequence<int, Axis...>> {
-  using type = Tensor<Net, ElementOf<Of.element>, extent_of<Of, Axis>()...>;
+  using type = Tensor<Net, ElementOf<Of::type.element>, extent_of<Of, Axis>()...>;
 };
 
-template <class Net, const Type& Of>
+template <class Net, class Of>
 using TensorOf = typename SpellTensor<Net, Of>::type;
 
 template <class Op, class... In>
-inline constexpr Type inferred = Op::infer(In::type...);
+struct Inferred {
+  static constexpr Type type = Op::infer(In::type...);
+};
 
 /// The Tensor that an op gives. `Op::infer` is its shape rule.
 template <class Op, class... In>
-using ResultOf = TensorOf<GraphOf<FirstOf<In...>>, inferred<Op, typename In::tensor_type...>>;
+using ResultOf = TensorOf<GraphOf<FirstOf<In...>>, Inferred<Op, typename In::tensor_type...>>;
 
 }  // namespace detail
 

@@ -10,7 +10,7 @@ namespace detail {
 constexpr Value record_dropout(const Label& label, Value x, double probability) {
   Recorder& graph = *x.graph;
   const AtSite at(&graph, label.site());
-  if (!(probability >= 0 && probability <= 1)) {
+  if (const bool valid = probability >= 0 && probability <= 1; !valid) {
     graph.report(Problem::out_of_range, -1, "dropout's probability");
   }
   const Value draw = draw_uniform(graph, label, x.type(), x.shape());

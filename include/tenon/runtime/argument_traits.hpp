@@ -7,7 +7,9 @@
 namespace tenon::detail {
 
 template <class V>
-inline constexpr Text host_text = describe_host<V>();
+struct HostWords {
+  static constexpr Text text = describe_host<V>();
+};
 
 /// What the type of `Data` shows to be wrong with it as the value of an entry.
 template <const Tables& Of, int At, class Data, bool Converts>
@@ -21,8 +23,8 @@ constexpr auto data_mistake() {
     using Wanted = ShownEntry<Of, At>;
     using Key = typename Wanted::name;
     using Kept = typename Wanted::type;
-    return Found<std::conditional_t<typed, WrongShape<Key, Kept, Show<host_text<V>>>,
-                                    WrongElementType<Key, Kept, Show<host_text<V>>>>>{};
+    return Found<std::conditional_t<typed, WrongShape<Key, Kept, Show<HostWords<V>>>,
+                                    WrongElementType<Key, Kept, Show<HostWords<V>>>>>{};
   }
 }
 
@@ -49,7 +51,7 @@ struct ArgumentOf : ArgumentDefaults {
   static constexpr auto mistake() { return Found<UnexpectedArgument<A>>{}; }
 };
 
-template <const Tables& Of, Name Key, class Data>
+template <const Tables& Of, auto Key, class Data>
 struct ArgumentOf<Of, Feed<Key, Data>> : ArgumentDefaults {
   static constexpr int fed = Of.find(Space::inputs, Key.text);
 
@@ -65,7 +67,7 @@ struct ArgumentOf<Of, Feed<Key, Data>> : ArgumentDefaults {
   }
 };
 
-template <const Tables& Of, Name Key, class Data>
+template <const Tables& Of, auto Key, class Data>
 struct ArgumentOf<Of, Into<Key, Data>> : ArgumentDefaults {
   static constexpr int asked = Of.find(Space::results, Key.text);
 
@@ -85,7 +87,7 @@ struct ArgumentOf<Of, Into<Key, Data>> : ArgumentDefaults {
   }
 };
 
-template <const Tables& Of, Name Key>
+template <const Tables& Of, auto Key>
 struct ArgumentOf<Of, Extent<Key>> : ArgumentDefaults {
   static constexpr int dimension = Of.find_dimension(Key.text);
 

@@ -11,17 +11,17 @@ namespace detail {
 
 // `Data` is a reference to an lvalue, and a value for a temporary.
 
-template <Name Key, class Data>
+template <auto Key, class Data>
 struct Feed {
   Data data;
 };
 
-template <Name Key, class Data>
+template <auto Key, class Data>
 struct Into {
   Data data;
 };
 
-template <Name Key>
+template <auto Key>
 struct Extent {
   Index value;
 };
@@ -49,7 +49,7 @@ constexpr detail::Into<Key, Data> into(Data&& data) {
 
 /// Binds a named dimension.
 template <auto D>
-  requires detail::is_named<detail::TypeOf<D>>
+  requires detail::Named<detail::TypeOf<D>>
 constexpr auto extent(std::integral auto value) {
   return detail::Extent<detail::TypeOf<D>::name>{static_cast<detail::Index>(value)};
 }

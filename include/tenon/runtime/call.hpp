@@ -39,14 +39,16 @@ struct EntryList {
 };
 
 template <const Tables& Of, int Dimension>
-inline constexpr Text dimension_text = text_of(Of.text(Of.dimensions[Dimension].name));
+struct DimensionWords {
+  static constexpr Text text = text_of(Of.text(Of.dimensions[Dimension].name));
+};
 
 template <const Tables& Of, DimensionSet Dimensions, template <class...> class As>
 constexpr auto dimension_mistake() {
   if constexpr (Dimensions == 0) {
     return Found<Fine>{};
   } else {
-    return Found<As<Show<dimension_text<Of, std::countr_zero(Dimensions)>>>>{};
+    return Found<As<Show<DimensionWords<Of, std::countr_zero(Dimensions)>>>>{};
   }
 }
 
@@ -80,22 +82,21 @@ inline constexpr Executable<D> executable{
 
 enum class Verb : std::uint8_t { run, run_into, prepare };
 
-template <Name... Keys>
+template <auto... Keys>
 struct Names {};
 
 template <class Net, Device D, Verb Does, class Keys, class... A>
 struct Call;
 
-template <class Net, Device D, Verb Does, Name... Keys, class... A>
+template <class Net, Device D, Verb Does, auto... Keys, class... A>
 struct Call<Net, D, Does, Names<Keys...>, A...> {
-  static constexpr const Tables& tables = tables_of<Net>;
   template <class Argument>
   using Traits = ArgumentOf<tables_of<Net>, Argument>;
   template <Name Key>
-  static constexpr int entry = tables.find(Space::results, Key.text);
+  static constexpr int entry = tables_of<Net>.find(Space::results, Key.text);
   template <Name Key>
   static constexpr bool is_action =
-      entry<Key> >= 0 && tables.entries[entry<Key>].role == Role::action;
+      entry<Key> >= 0 && tables_of<Net>.entries[entry<Key>].role == Role::action;
 
   using List = EntryList<sizeof...(Keys) + sizeof...(A)>;
   static constexpr List fed{Traits<A>::fed...};
@@ -107,7 +108,7 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
   static constexpr bool training() {
     if (((Traits<A>::mode != Mode::automatic) || ...))
       return ((Traits<A>::mode == Mode::training) || ...);
-    return ((is_action<Keys> && tables.entries[entry<Keys>].trains) || ...);
+    return ((is_action<Keys> && tables_of<Net>.entries[entry<Keys>].trains) || ...);
   }
 
   template <int... I>
@@ -131,9 +132,10 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
     }
 
     static constexpr DimensionSet unbound() {
-      DimensionSet bound = tables.variable_dimensions() | given_dimensions<tables_of<Net>, A...>;
+      DimensionSet bound =
+          tables_of<Net>.variable_dimensions() | given_dimensions<tables_of<Net>, A...>;
       for (int i = 0; i < fed.size; ++i)
-        bound |= tables.dimensions_of(tables.entries[fed.at[i]].shape);
+        bound |= tables_of<Net>.dimensions_of(tables_of<Net>.entries[fed.at[i]].shape);
       return needed_by<plan_of<Run, D::epilogues>, tables_of<Net>> & ~bound;
     }
 
@@ -143,8 +145,9 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
         using Input = ShownEntry<tables_of<Net>, missing>;
         return Found<MissingFeed<typename Input::name, typename Input::site>>{};
       } else {
-        return first_of(recorded_mistake<tables_of<Net>, result_of<typename Run::Lowering>>(),
-                        dimension_mistake<tables_of<Net>, unbound(), MissingExtent>());
+        return detail::first_of(
+            recorded_mistake<tables_of<Net>, result_of<typename Run::Lowering>>(),
+            dimension_mistake<tables_of<Net>, unbound(), MissingExtent>());
       }
     }
   };
@@ -171,7 +174,7 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
 
   static constexpr auto mistake() {
     constexpr auto first =
-        first_of(Found<Fine>{}, key_mistake<Keys>()..., argument_mistake<A>()...);
+        detail::first_of(Found<Fine>{}, key_mistake<Keys>()..., argument_mistake<A>()...);
     if constexpr (!std::same_as<decltype(first), const Found<Fine>>) {
       return first;
     } else if constexpr (fed.repeated() >= 0) {

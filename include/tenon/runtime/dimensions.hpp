@@ -119,6 +119,13 @@ class Dimensions {
          explain(tables_->dimensions_of(shape)));
   }
 
+  /// Copies a port's data to `elements`, in row-major order.
+  void gather(const Port& port, void* elements) const {
+    if (port.transfer(port.object, elements)) return;
+    fail(subject(port.shape.entry), " holds ",
+         element_name(tables_->entries[port.shape.entry].type), ", and the number does not fit");
+  }
+
   /// "input 'image'"
   [[gnu::cold]] std::string subject(int entry) const {
     const Role role = tables_->entries[entry].role;

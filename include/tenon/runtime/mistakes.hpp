@@ -134,33 +134,45 @@ constexpr auto first_of(Found<Fine> fine, Found<Mistakes>... rest) {
   if constexpr (sizeof...(rest) == 0) {
     return fine;
   } else {
-    return first_of(rest...);
+    return detail::first_of(rest...);
   }
 }
 
 template <Name Key>
-inline constexpr Text key_text = text_of(Key.text);
+struct KeyWords {
+  static constexpr Text text = text_of(Key.text);
+};
 template <Name Key>
-using ShownKey = Show<key_text<Key>>;
+using ShownKey = Show<KeyWords<Key>>;
 
 template <const Tables& Of, int At>
 struct ShownEntry {
-  static constexpr Text name_text = text_of(Of.name(At));
-  static constexpr Text site_text = describe(Of.entries[At].site);
-  static constexpr Text type_text = describe(Of.type(At));
-  using name = Show<name_text>;
-  using site = Show<site_text>;
-  using type = Show<type_text>;
+  struct NameWords {
+    static constexpr Text text = text_of(Of.name(At));
+  };
+  struct SiteWords {
+    static constexpr Text text = describe(Of.entries[At].site);
+  };
+  struct EntryTypeWords {
+    static constexpr Text text = describe(Of.type(At));
+  };
+  using name = Show<NameWords>;
+  using site = Show<SiteWords>;
+  using type = Show<EntryTypeWords>;
 };
 
 template <const Tables& Of, const Mistake& Recorded>
 struct ShownMistake {
-  static constexpr Text subject =
-      text_of(Recorded.entry < 0 ? Recorded.subject : Of.name(Recorded.entry));
-  static constexpr Text site = describe(Recorded.site);
+  struct SubjectWords {
+    static constexpr Text text =
+        text_of(Recorded.entry < 0 ? Recorded.subject : Of.name(Recorded.entry));
+  };
+  struct SiteWords {
+    static constexpr Text text = describe(Recorded.site);
+  };
 
   template <template <class...> class As>
-  using as = Found<As<Show<subject>, Show<site>>>;
+  using as = Found<As<Show<SubjectWords>, Show<SiteWords>>>;
 };
 
 template <const Code& Of>
@@ -194,8 +206,9 @@ constexpr auto recorded_mistake() {
 
 /// A call to this is an error only if the file has no other, which would be the better explanation.
 [[gnu::error(
-    "tenon: define can't run at compile time. It and all that it calls must be constexpr. For the "
-    "compiler's reason, write static_assert(tenon::records<Net>())")]] void
-define_is_not_constant();
+    "tenon: define can't run at compile time. It and all that it calls must be constexpr, and "
+    "within the compiler's limits. For the compiler's reason, write "
+    "static_assert(tenon::records<Net>())")]] void
+define_is_not_constant() noexcept;
 
 }  // namespace tenon::detail

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <string_view>
 #include <tenon/runtime/call.hpp>
+#include <tenon/runtime/model_checks.hpp>
+#include <tenon/runtime/results.hpp>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -21,101 +22,6 @@ struct VariableInfo {
 
 namespace detail {
 
-/// These stand in after a mistake, so that one mistake gives one error.
-struct BlankNetwork {
-  static constexpr void define(Graph<BlankNetwork>&) {}
-};
-struct UnknownResult {
-  template <class T>
-  operator T() const;
-};
-struct NoWorkspace {
-  NoWorkspace(const Tables&, const ModelOptions&, Span<Port>) {}
-};
-
-template <class D>
-struct WorkspaceFor {
-  using type = NoWorkspace;
-};
-template <Device D>
-struct WorkspaceFor<D> {
-  using type = Workspace<D>;
-};
-
-/// Says why a type is no Device. cpu/ adds its own reason under nvcc.
-template <class D>
-struct WhyNoDevice {
-  using type = NotADevice<D>;
-};
-
-template <class Net>
-inline constexpr Code expanded_code = result_of<Expanding<Net>>.code;
-
-template <class Net, class D>
-constexpr auto model_mistake() {
-  if constexpr (!Device<D>) {
-    return Found<typename WhyNoDevice<D>::type>{};
-  } else if constexpr (!Network<Net>) {
-    return Found<NotANetwork<Net>>{};
-  } else if constexpr (recording_size<Net> == 0) {
-    return Found<AlreadyReported>{};
-  } else {
-    return recorded_mistake<full_tables<Net>, expanded_code<Net>>();
-  }
-}
-
-template <class Net, class... A>
-constexpr auto construction_mistake() {
-  constexpr DimensionSet used = tables_of<Net>.variable_dimensions();
-  constexpr DimensionSet given = given_dimensions<tables_of<Net>, A...>;
-  return first_of(Found<Fine>{}, ArgumentOf<tables_of<Net>, A>::mistake()...,
-                  dimension_mistake<tables_of<Net>, used & ~given, MissingExtent>(),
-                  dimension_mistake<tables_of<Net>, given & ~used, ExtentBelongsToRun>());
-}
-
-/// The type of an entry's value on the host.
-template <const Tables& Of, int At, int Rank = Of.shapes[Of.entries[At].shape].rank>
-using HostValue =
-    std::conditional_t<Rank == 0, ElementOf<Of.entries[At].type>,
-                       xt::xtensor<ElementOf<Of.entries[At].type>, std::size_t{Rank}>>;
-
-template <class Result>
-Result allocate_value(const Dimensions& dimensions, const Tables& tables, int entry) {
-  if constexpr (Number<Result>) {
-    return {};
-  } else {
-    const Extents extents = dimensions.extents(tables.entries[entry].shape);
-    typename Result::shape_type shape{};
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      shape[axis] = static_cast<std::size_t>(extents.extent[axis]);
-    try {
-      return Result(shape);
-    } catch (const std::bad_alloc&) {
-      fail("can't allocate ", dimensions.subject(entry), dimensions.explain());
-    }
-  }
-}
-
-/// Nothing, the one value, or a tuple.
-template <class... Values>
-auto unwrap(std::tuple<Values...>&& values) {
-  if constexpr (sizeof...(Values) == 1) return std::get<0>(std::move(values));
-  if constexpr (sizeof...(Values) > 1) return std::move(values);
-}
-
-/// What a call with a mistake returns, as far as that can be told.
-template <const Tables& Of, Name Key>
-auto guess_result() {
-  constexpr int entry = Of.find(Space::results, Key.text);
-  if constexpr (entry < 0) {
-    return std::tuple<UnknownResult>{};
-  } else if constexpr (Of.entries[entry].role == Role::action) {
-    return std::tuple<>{};
-  } else {
-    return std::tuple<HostValue<Of, entry>>{};
-  }
-}
-
 struct ModelAccess {
   template <class M>
   static auto& state(M& model) {
@@ -131,6 +37,7 @@ template <class Net, class D>
 class Model {
   using Mistake = typename decltype(detail::model_mistake<Net, D>())::type;
   static constexpr bool sound = std::same_as<Mistake, detail::Fine>;
+  static_assert(std::is_empty_v<Mistake>);  // Instantiating it gives the error, ahead of any other.
   using Known = std::conditional_t<detail::recording_size<Net> != 0, Net, detail::BlankNetwork>;
 
   template <detail::Verb Does, class Keys, class... A>
@@ -148,7 +55,7 @@ class Model {
   Model() : Model(ModelOptions{}) {}
 
   /// `extents` bind the dimensions that variables use.
-  template <Name... Dimensions>
+  template <auto... Dimensions>
   explicit Model(const ModelOptions& options, detail::Extent<Dimensions>... extents)
       : workspace_(make_workspace(options, extents...)) {
     if constexpr (sound) {
@@ -156,8 +63,6 @@ class Model {
       detail::report(typename Wrong::type{});
     } else if constexpr (std::same_as<Mistake, detail::AlreadyReported>) {
       detail::define_is_not_constant();
-    } else {
-      detail::report(Mistake{});
     }
   }
 
@@ -172,8 +77,7 @@ class Model {
                                  arguments...);
     } else {
       detail::report(Wrong{});
-      return detail::unwrap(
-          std::tuple_cat(detail::guess_result<detail::tables_of<Known>, Keys>()...));
+      return detail::guess_results<detail::tables_of<Known>, Keys...>();
     }
   }
 
@@ -184,6 +88,7 @@ class Model {
     if constexpr (std::same_as<Wrong, detail::Fine>) {
       using Call = detail::Call<Net, D, detail::Verb::run_into, detail::Names<Actions...>, A...>;
       detail::Port ports[sizeof...(A) + 1];
+      ports[Call::port_count] = {};
       Call::fill(ports, arguments...);
       const detail::Span<detail::Port> all{ports, Call::port_count};
       workspace_.execute(workspace_.bind(Call::Compiled::get(), all), all);
@@ -199,7 +104,7 @@ class Model {
     using Wrong = CallMistake<detail::Verb::prepare, detail::Names<Keys...>, A...>;
     if constexpr (std::same_as<Wrong, detail::Fine>) {
       using Call = detail::Call<Net, D, detail::Verb::prepare, detail::Names<Keys...>, A...>;
-      detail::Port ports[sizeof...(A) + 1];
+      detail::Port ports[sizeof...(A) + 1]{};
       Call::fill(ports, arguments...);
       workspace_.prepare(workspace_.bind(Call::Compiled::get(), {ports, Call::port_count}));
     } else {
@@ -293,7 +198,7 @@ class Model {
 
   template <class... A>
   static Workspace make_workspace(const ModelOptions& options, const A&... extents) {
-    detail::Port ports[sizeof...(A) + 1];
+    detail::Port ports[sizeof...(A) + 1]{};
     [[maybe_unused]] detail::Port* next = ports;
     (detail::ArgumentOf<detail::tables_of<Known>, A>::add(next, extents), ...);
     return Workspace(detail::tables_of<Known>, options, {ports, sizeof...(A)});
@@ -302,7 +207,8 @@ class Model {
   template <class Call, std::size_t... I, class... A>
   auto run_returning(std::index_sequence<I...>, const A&... arguments) {
     detail::Port ports[sizeof...(A) + sizeof...(I) + 1];
-    [[maybe_unused]] detail::Port* outputs = Call::fill(ports, arguments...);
+    detail::Port* outputs = Call::fill(ports, arguments...);
+    *outputs = {};
     auto& bound = workspace_.bind(Call::Compiled::get(), {ports, Call::port_count});
     std::tuple<detail::HostValue<detail::tables_of<Net>, Call::returned.at[I]>...> values{
         detail::allocate_value<detail::HostValue<detail::tables_of<Net>, Call::returned.at[I]>>(

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <iterator>
+#include <memory>
 #include <span>
 #include <tenon/core/shape.hpp>
 #include <tenon/graph/operand.hpp>
@@ -34,8 +35,9 @@ struct Port {
   PortShape shape;
   void* data;  // in row-major order; null if only `transfer` can reach the elements
   void* object;
-  /// Copies between the object and a row-major array, in the direction that the port has.
-  void (*transfer)(void* object, void* elements);
+  /// Copies between the object and a row-major array, in the direction that the port has. False if
+  /// the object is a number that an element can't hold.
+  bool (*transfer)(void* object, void* elements);
 };
 
 template <class V>
@@ -150,25 +152,27 @@ std::size_t host_size(const V& data) {
 }
 
 template <class T, class V>
-void gather_elements(void* object, void* elements) {
+bool gather_elements(void* object, void* elements) {
   const V& data = *static_cast<const V*>(object);
   if constexpr (Number<V>) {
-    if (!holds<T>(data)) fail("a number does not fit in ", element_name(element_type<T>));
+    if (!holds<T>(data)) return false;
     *static_cast<T*>(elements) = static_cast<T>(data);
   } else {
     std::copy_n(first_element(data), host_size(data), static_cast<T*>(elements));
   }
+  return true;
 }
 
 template <class T, class V>
-void scatter_elements(void* object, void* elements) {
+bool scatter_elements(void* object, void* elements) {
   V& data = *static_cast<V*>(object);
   std::copy_n(static_cast<const T*>(elements), host_size(data), first_element(data));
+  return true;
 }
 
 template <class T, class V>
-Port describe_port(int entry, const V& data, void (*transfer)(void*, void*)) {
-  Port port{{entry, 0, {}}, nullptr, const_cast<V*>(&data), transfer};
+Port describe_port(int entry, const V& data, bool (*transfer)(void*, void*)) {
+  Port port{{entry, 0, {}}, nullptr, const_cast<V*>(std::addressof(data)), transfer};
   const void* first = nullptr;
   if constexpr (XExpression<V>) {
     port.shape.rank = static_cast<int>(data.dimension());

@@ -9,7 +9,9 @@
 
 namespace tenon::detail {
 
-inline void transpose_elements(void* to, const void* from, Index rows, Index columns, Index size) {
+// Not inlined, or GCC warns about the wider loop where it can see a single float.
+[[gnu::noinline]] inline void transpose_elements(void* to, const void* from, Index rows,
+                                                 Index columns, Index size) {
   const auto run = [&]<class Bits>(Bits) {
     for (Index i = 0; i < rows; ++i) {
       for (Index j = 0; j < columns; ++j) {
@@ -109,7 +111,7 @@ class State {
       fail("'", tables_->name(entry), "' is a constant");
     dimensions_.check(port.shape);
     const HostBuffer staged = scratch(port.data == nullptr ? bytes(entry) : 0);
-    if (port.data == nullptr) port.transfer(port.object, staged.data());
+    if (port.data == nullptr) dimensions_.gather(port, staged.data());
     write(entry, port.data == nullptr ? staged.data() : port.data);
   }
 
@@ -124,7 +126,7 @@ class State {
   }
 
  private:
-  static const ModelOptions& checked(const ModelOptions& options) {
+  static ModelOptions checked(const ModelOptions& options) {
     if (options.threads < 1 || options.threads > 4096) {
       fail("threads is ", options.threads, " but must be from 1 to 4096");
     }

@@ -127,7 +127,7 @@ class Workspace {
       bound.reserve_staging(*each);
       each->on_host = each->staging.data();
       staged = staged || each->is_output;
-      if (!each->is_output) port.transfer(port.object, each->on_host);
+      if (!each->is_output) bound.dimensions.gather(port, each->on_host);
     }
     for (Attachment& each : bound.attachments) {
       // An output may lie where a feed does, and must not change it while it is still needed.

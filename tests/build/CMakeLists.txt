@@ -1,0 +1,58 @@
+# Tests of what compilers make of the library: mistakes, limits, flags and nvcc. Each runs a compiler.
+
+set(compile ${CMAKE_CXX_COMPILER} -std=c++20)
+set(include_flags -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/tests)
+get_target_property(dependencies tenon::dependencies INTERFACE_LINK_LIBRARIES)
+foreach(dependency IN LISTS dependencies ITEMS tenon::dependencies)
+  if(NOT TARGET ${dependency})
+    continue()
+  endif()
+  get_target_property(directories ${dependency} INTERFACE_INCLUDE_DIRECTORIES)
+  foreach(directory IN LISTS directories)
+    if(directory AND NOT directory IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+      list(APPEND include_flags -isystem ${directory})
+    endif()
+  endforeach()
+endforeach()
+list(APPEND compile ${include_flags})
+
+foreach(name in_define in_calls)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/mistakes/${name}.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  add_test(NAME twins_${name} COMMAND ${compile} -fsyntax-only ${source})
+  file(READ ${source} text)
+  string(REGEX MATCHALL "defined\\([A-Z_]+\\)" mistakes "${text}")
+  list(TRANSFORM mistakes REPLACE "defined\\((.*)\\)" "\\1")
+  foreach(mistake IN LISTS mistakes)
+    string(TOLOWER ${mistake} test)
+    add_test(NAME mistake_${test}
+             COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile}" -DSOURCE=${source} -DMISTAKE=${mistake}
+                     -P ${CMAKE_CURRENT_SOURCE_DIR}/check_mistake.cmake)
+  endforeach()
+endforeach()
+
+function(add_compiler_test name)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compiler_tests.sh ${name} ${ARGN})
+endfunction()
+
+foreach(name large_graphs not_constant returned_expression small_stack)
+  add_compiler_test(${name} ${compile})
+endforeach()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  add_compiler_test(fast_math ${compile})
+  add_compiler_test(mixed_instruction_sets ${compile})
+endif()
+
+find_program(TENON_NVCC nvcc HINTS /usr/local/cuda/bin)
+if(TENON_NVCC AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(nvcc ${TENON_NVCC} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} ${include_flags})
+  add_compiler_test(nvcc_core ${nvcc})
+  add_compiler_test(nvcc_large_graphs ${nvcc})
+elseif(NOT TENON_NVCC)
+  message(STATUS "nvcc was not found, so the tests that use it are left out")
+endif()
+
+# The programs are built by the tests above. This target only tells clang-tidy about them.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+add_library(compiler_test_programs OBJECT EXCLUDE_FROM_ALL ${programs})
+target_link_libraries(compiler_test_programs PRIVATE test_settings)

@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Usage: compiler_tests.sh TEST COMPILER [FLAG...]
+set -euo pipefail
+
+test_name=$1
+shift
+compiler=("$@")
+programs=$(cd "$(dirname "${BASH_SOURCE[0]}")/programs" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+compile() { "${compiler[@]}" "$@"; }
+
+# Usage: refused WORDS ARGUMENT...
+refused() {
+  local words=$1
+  shift
+  if compile "$@" 2>errors; then
+    echo "not refused: $*"
+    exit 1
+  fi
+  grep -q -- "$words" errors || { cat errors; exit 1; }
+}
+
+case $test_name in
+  large_graphs)
+    compile "$programs/large_graphs.cpp" -o program
+    ./program
+    ;;
+  not_constant)
+    compile -c "$programs/not_constant.cpp" -DMAYBE_CONSTEXPR=constexpr
+    refused "define can't run at compile time" -c "$programs/not_constant.cpp" -DMAYBE_CONSTEXPR=
+    ;;
+  returned_expression) # P21
+    for level in -O0 -O2; do
+      compile $level -fsanitize=address "$programs/returned_expression.cpp" -o program
+      ASAN_OPTIONS=detect_stack_use_after_return=1 ./program
+    done
+    ;;
+  small_stack) # P22
+    for level in -O0 -O2; do
+      compile $level -march=native "$programs/small_stack.cpp" -o program
+      (ulimit -s 1024 && ./program)
+    done
+    ;;
+  fast_math) # P23
+    echo '#include <tenon/core/platform.hpp>' >check.cpp
+    for target in -msse2 -mavx2; do
+      compile -fsyntax-only $target -O3 -ffast-math -fno-fast-math check.cpp
+      for flag in -ffast-math -Ofast -ffinite-math-only -funsafe-math-optimizations -freciprocal-math; do
+        refused "tenon: -ffast-math" -fsyntax-only $target $flag check.cpp
+      done
+    done
+    refused "tenon: -ffast-math" -fsyntax-only -ffast-math "$programs/small_stack.cpp"
+    ;;
+  mixed_instruction_sets) # P19
+    for level in -O0 -O2; do
+      compile $level -c "$programs/sum_unit.cpp" -msse2 -DUNIT=first -DWITH_MAIN -o first.o
+      compile $level -c "$programs/sum_unit.cpp" -msse2 -DUNIT=second -o same.o
+      compile $level -c "$programs/sum_unit.cpp" -mavx2 -DUNIT=second -o other.o
+      compile first.o same.o -o program
+      ./program
+      refused tenon_build_all_units_for_one_instruction_set first.o other.o
+      refused tenon_build_all_units_for_one_instruction_set other.o first.o
+    done
+    ;;
+  nvcc_core)
+    compile -arch=sm_80 -Werror all-warnings "$programs/core.cu" -o program
+    ./program
+    refused "keep CPU models in .cpp files" -arch=sm_80 -c -DUSE_CPU "$programs/core.cu"
+    ;;
+  nvcc_large_graphs)
+    compile -arch=sm_80 -x cu "$programs/large_graphs.cpp" -o program
+    ./program
+    ;;
+  *)
+    echo "unknown test: $test_name"
+    exit 2
+    ;;
+esac

@@ -1,0 +1,150 @@
+// Records a random graph: maps, products, reductions, views, nested scans and assignments over a
+// few inputs and variables, with shared and repeated parts.
+#pragma once
+
+#include <random>
+#include <string>
+#include <tenon/tenon.hpp>
+#include <vector>
+
+class RandomGraph {
+ public:
+  using Value = tenon::detail::Value;
+
+  struct Pair {
+    int variable;  // an entry
+    int node;      // its next value, or the entry of its gradient
+  };
+  std::vector<Pair> assignments;
+  std::vector<Pair> gradients;
+  int loss = 0;
+  std::vector<std::string> results;
+
+  explicit RandomGraph(unsigned seed) : engine_(seed) {
+    using namespace tenon::detail;
+    items_ = graph_.intern(tenon::Derived(tenon::batch));
+    const Extents shapes[] = {{2, {items_, 3}}, {2, {3, 3}}, {1, {3}}, {3, {2, items_, 3}},
+                              {2, {3, 3}},      {2, {3, 1}}, {0, {}},  {2, {2, 3}}};
+    for (int i = 0; i < 8; ++i) {
+      const bool is_input = i == 0 || i == 3;
+      const Entry entry = make_entry(is_input ? tenon::Role::input : tenon::Role::parameter,
+                                     tenon::ElementType::float64, graph_.intern(shapes[i]));
+      pool_.push_back(declare_source(graph_, entry, {"source", i}));
+    }
+    const std::vector<Value> sources = pool_;
+    grow(5 + below(30), 0);
+
+    const Value total = reduced(pool_.back()) + reduced(pick()) * reduced(pick());
+    loss = total.id;
+    for (int i = below(3); i >= 0; --i) declare(tenon::Role::output, pick());
+    for (const Value source : sources) {
+      const auto entry = static_cast<int>(source.node().attribute);
+      if (below(2) == 0) {
+        const int marker = graph_.add(info<tenon::Gradient>, source.type(), source.shape(), 0,
+                                      total.id, source.id);
+        gradients.push_back({entry, declare(tenon::Role::output, {&graph_, marker})});
+      }
+      if (source.node().kind == Kind::variable && below(2) == 0) {
+        const Value next = pick_like(source);
+        declare(tenon::Role::action, emit_assign(source, next));
+        assignments.push_back({entry, next.id});
+      }
+    }
+  }
+
+  tenon::detail::ProgramOf<tenon::detail::Vec> finish() { return graph_.finish(); }
+
+ private:
+  int below(int limit) { return static_cast<int>(engine_() % static_cast<unsigned>(limit)); }
+
+  /// Recent values are the likeliest, which makes chains.
+  Value pick() {
+    const int size = static_cast<int>(pool_.size());
+    return pool_[static_cast<std::size_t>(size - 1 - below(below(2) == 0 ? 3 : size))];
+  }
+
+  Value pick_like(Value model) {
+    for (int attempt = 0; attempt < 30; ++attempt) {
+      if (const Value other = pick(); other.shape() == model.shape()) return other;
+    }
+    return tenon::detail::emit<tenon::Tanh>(model + reduced(pick()));
+  }
+
+  Value pick_fitting(Value whole) {
+    for (;;) {
+      if (const Value other = pick(); stretches_to(other.extents(), whole.extents())) return other;
+    }
+  }
+
+  static Value reduced(Value x) {
+    using namespace tenon::detail;
+    return emit<tenon::Tanh>(0.2 * emit_reduce<tenon::Sum>(x, all_axes(x.rank()), false));
+  }
+
+  int declare(tenon::Role role, Value value) {
+    results.push_back("result" + std::to_string(results.size()));
+    return declare_result(role, results.back().c_str(), value);
+  }
+
+  void grow(int count, int depth) {
+    for (int i = 0; i < count; ++i) {
+      if (const Value next = make(pick(), depth)) pool_.push_back(next);
+    }
+  }
+
+  Value make(Value x, int depth) {
+    using namespace tenon;
+    using namespace tenon::detail;
+    const int choice = below(14);
+    if (choice < 5) {
+      const Value y = pick_fitting(x);
+      if (choice == 0) return emit<Tanh>(x * y);
+      if (choice == 1) return emit<Tanh>(y - x) + emit<Tanh>(y - x);
+      if (choice == 2) return 0.5 * (x + 1.0 * y);
+      if (choice == 3)
+        return emit_map(info<Where>, x.type(), compare<Less>(x, literal(x, 0.123)), x, y);
+      return stretch(y, x.shape());
+    }
+    if (x.rank() == 0) return x + 0.25;
+    const Extents shape = x.extents();
+    const int axis = below(shape.rank);
+    if (choice < 8) {
+      const Value right = below(2) == 0 ? pick() : pool_[below(2) == 0 ? 1 : 4];
+      if (right.rank() != 2) return {};
+      const Value y = below(2) == 0 ? right : swap_axes(right, 0, 1);
+      return y.extents().extent[0] == shape.last() ? 0.4 * product(x, y) : Value{};
+    }
+    if (choice == 8) return swap_axes(x, axis, below(shape.rank));
+    if (choice == 9)
+      return 0.5 * emit_reduce<Sum>(x, axis_bit(axis) | axis_bit(below(shape.rank)), below(2) == 0);
+    if (choice == 10) return emit_reduce<Max>(x, axis_bit(axis), below(2) == 0);
+    if (choice == 11) return emit_shaped<Regroup>(x, graph_.intern(with_swapped(shape, 0, axis)));
+    if (choice == 13) return depth < 2 ? make_scan(x, depth) : Value{};
+    if (shape.extent[axis] < 2) return {};
+    const int shorter = graph_.intern(with_extent(shape, axis, shape.extent[axis] - 1));
+    return emit_shaped<Cut>(x, shorter, AttributePair{axis, below(2)}.bits());
+  }
+
+  Value make_scan(Value sequence, int depth) {
+    using namespace tenon::detail;
+    const Value firsts[] = {pick(), pick()};
+    const std::size_t outside = pool_.size();
+    const Value loop = open_counted_loop(sequence);
+    const Value carries[] = {open_carry(loop, firsts[0], firsts[0]),
+                             open_carry(loop, firsts[1], firsts[1])};
+    pool_.insert(pool_.end(), {carries[0], step_of(sequence, loop), carries[1]});
+    grow(1 + below(6), depth + 1);
+    const int pairs[] = {carries[0].id, alias(pick_like(carries[0])).id, carries[1].id,
+                         alias(pick_like(carries[1])).id};
+    const Value each = alias(pick());
+    const Value scan = close_loop(loop, {pairs, 4});
+    pool_.resize(outside);
+    if (each.rank() < 3) pool_.push_back(stacked(scan, each));
+    return final_of(scan, carries[below(2)]);
+  }
+
+  std::mt19937 engine_;
+  tenon::detail::Recorder graph_;
+  tenon::detail::Index items_ = 0;
+  std::vector<Value> pool_;
+};

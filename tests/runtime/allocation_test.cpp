@@ -1,0 +1,78 @@
+#include <atomic>
+#include <cstdlib>
+#include <support/reference.hpp>
+#include <tenon/tenon.hpp>
+
+namespace {
+std::atomic<long> allocations = 0;
+}
+
+// Counts at the level of malloc, so that OpenMP's allocations show as well as those of `new`.
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SANITIZER_OWNS_MALLOC
+#endif
+#endif
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+extern "C" {
+#if defined(SANITIZER_OWNS_MALLOC) || defined(__SANITIZE_ADDRESS__)
+void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations; }
+#else
+void* __libc_malloc(std::size_t);
+void* __libc_calloc(std::size_t, std::size_t);
+void* __libc_memalign(std::size_t, std::size_t);
+void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(bytes); }
+void* calloc(std::size_t count, std::size_t bytes) noexcept {
+  return ++allocations, __libc_calloc(count, bytes);
+}
+void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
+  return ++allocations, __libc_memalign(alignment, bytes);
+}
+#endif
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+
+namespace {
+
+using namespace tenon;
+
+constexpr Dim<"frames"> frames;
+
+struct Recurrent {
+  static constexpr void define(Graph<Recurrent>& g) {
+    const auto cell = [](auto h, auto x) { return std::pair{tanh(dense<96>("in", x) + h), h}; };
+    auto last =
+        scan(cell, constant<float, batch, 96>(g, 0), input<float, frames, batch, 80>(g, "xs"))
+            .first;
+    auto loss = mean(cross_entropy(last, input<int, batch>(g, "label")));
+    output("loss", loss);
+    action(g, "train", Sgd{}.minimize(loss));
+  }
+};
+
+TEST_CASE("after prepare, run_into allocates nothing at any smaller size") {
+  const xt::xtensor<float, 3> xs = support::random_array<float>({5, 64, 80}, 1);
+  const std::vector<int> labels(64, 1);
+  float loss = 0;
+  const auto count_in_steps = [&](Model<Recurrent>& model) {
+    const long before = allocations;
+    for (const std::size_t items : {3U, 64U, 17U, 64U}) {
+      model.run_into<"train">(
+          into<"loss">(loss), feed<"label">(std::span(labels).first(items)),
+          feed<"xs">(xt::view(xs, xt::range(0, items % 5 + 1), xt::range(0, items), xt::all())));
+    }
+    return allocations - before;
+  };
+  for (const int threads : {1, 2}) {
+    Model<Recurrent> model({.threads = threads});
+    Model<Recurrent> unprepared = model;
+    model.prepare<"train", "loss">(extent<batch>(64), extent<frames>(5));
+    Model<Recurrent> copy = model;
+    CHECK(count_in_steps(model) == 0);
+    CHECK(count_in_steps(copy) == 0);
+    CHECK(count_in_steps(unprepared) > 0);
+  }
+}
+
+}  // namespace
