@@ -26,9 +26,10 @@ class Scheduling {
 
  private:
   struct Known {
-    int slot;   // plus 1; for a loop, its step
-    int group;  // the last one that had the node as a value
-    int value;  // in that group
+    int slot;      // plus 1; for a loop, its step
+    int group;     // the last one that had the node as a value
+    int value;     // in that group
+    int argument;  // in that group, plus 1, if the node was loaded
   };
 
   constexpr int step(StepKind kind, int target, int shape = 0) {
@@ -113,15 +114,21 @@ class Scheduling {
     const Kind kind = code_.nodes.data[source].kind;
     const Opcode read = kind == Kind::iota ? Opcode::position : Opcode::load;
     const Opcode code = kind == Kind::literal || kind == Kind::size ? Opcode::given : read;
+    const Access along =
+        code == Opcode::load && code_.nodes.data[source].shape == 0 ? Access::uniform : access(id);
     known.group = now_;
+    known.argument = 1 + argument(id);
     return known.value =
-               instruct({code, code_.nodes.data[id].type, access(id), argument(id), -1, -1, 0});
+               instruct({code, code_.nodes.data[id].type, along, known.argument - 1, -1, -1, 0});
   }
 
   constexpr void store(int target, int stored) {
     const Access along = access(target) == Access::strided ? Access::strided : Access::unit;
-    instruct(
-        {Opcode::store, code_.nodes.data[target].type, along, argument(target), stored, -1, 0});
+    // An update in place has one address to keep, not two.
+    const Known& known = known_.data[target];
+    const int at =
+        known.group == now_ && known.argument != 0 ? known.argument - 1 : argument(target);
+    instruct({Opcode::store, code_.nodes.data[target].type, along, at, stored, -1, 0});
   }
 
   constexpr void begin_product(int product) {

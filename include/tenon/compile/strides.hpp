@@ -6,8 +6,8 @@
 
 namespace tenon::detail {
 
-/// How an operand's elements follow each other along an axis.
-enum class Access : std::uint8_t { unit, repeated, strided };
+/// How an operand's elements follow each other along an axis. `uniform` is repeated along all axes.
+enum class Access : std::uint8_t { unit, repeated, strided, uniform };
 
 template <template <class> class List>
 constexpr Access access_along(const CodeOf<List>& code, Span<Extents> shapes, int id, int axis) {

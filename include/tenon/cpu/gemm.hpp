@@ -4,7 +4,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <tenon/cpu/gemm_panel.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
@@ -15,11 +17,30 @@ inline constexpr Index panel_depth = 1024;
 inline constexpr Index epilogue_rows = 48;
 /// When a panel doesn't hold the whole depth, this many rows keep their sums between its parts.
 inline constexpr Index deep_rows = 384;
-/// With no more rows than this, packing B costs more than it saves.
-inline constexpr Index unpacked_rows = 12;
+// B isn't packed for few rows of A, nor for some rows if it is aligned and stays in L2 as it is.
+inline constexpr Index few_rows = 12;
+inline constexpr Index some_rows = 192;
+inline constexpr Index in_place_bytes = Index{1} << 20;
 
 /// Each thread has a panel and a block of results.
 inline constexpr Index gemm_scratch_bytes = (panel_depth + deep_rows) * panel_width<float> * 4;
+
+struct Epilogue {
+  Tile body;
+  /// One bit for each argument whose rows, of the product's element type, are worth fetching early.
+  std::uint64_t streams;
+};
+
+template <class T, class Instruction>
+inline constexpr std::uint64_t stream_bit = 0;
+template <class T, int At>
+  requires(At < 64)
+inline constexpr std::uint64_t stream_bit<T, Load<T, At, Access::unit>> = std::uint64_t{1} << At;
+
+template <class T, class... Instructions>
+constexpr Epilogue epilogue_of(Body<Instructions...>) {
+  return {&tile<Body<Instructions...>>, (stream_bit<T, Instructions> | ...)};
+}
 
 template <class T>
 class Gemm {
@@ -27,8 +48,8 @@ class Gemm {
   using Panel = void (*)(const PanelProduct<T>&, Index rows);
 
   /// `whole` is the kernel for a whole panel, and `last` for the last one.
-  [[gnu::noinline]] static void run(const Launch& launch, Tile epilogue, Panel whole, Panel last,
-                                    int threads, std::byte* scratch) {
+  [[gnu::noinline]] static void run(const Launch& launch, Epilogue epilogue, Panel whole,
+                                    Panel last, int threads, std::byte* scratch) {
     const Index rows = launch.extent[row_axis];
     const Index columns = launch.extent[column_axis];
     const Index depth = launch.extent[depth_axis];
@@ -59,7 +80,7 @@ class Gemm {
   }
 
  private:
-  Gemm(Index depth, Tile epilogue, std::byte* scratch)
+  Gemm(Index depth, Epilogue epilogue, std::byte* scratch)
       : depth_(depth),
         epilogue_(epilogue),
         panel_(reinterpret_cast<T*>(scratch)),
@@ -70,12 +91,35 @@ class Gemm {
             argument.stride[columns]};
   }
 
+  /// Whether packing B would cost more than it saves.
+  bool reads_in_place(Matrix<T> b, Index rows) const {
+    if (b.column_stride != 1) return false;
+    if (rows <= few_rows) return true;
+    // Rows whose distance is a multiple of a large power of two crowd into a part of the cache.
+    const Index distance = b.row_stride * Index{sizeof(T)};
+    const Index crowding =
+        std::clamp(distance & -distance, panel_width<T> * Index{sizeof(T)}, Index{4096});
+    const bool aligned =
+        (reinterpret_cast<std::uintptr_t>(b.data) | static_cast<std::uintptr_t>(distance)) %
+            sizeof(Batch<T>) ==
+        0;
+    return rows <= some_rows && aligned &&
+           std::min(depth_, panel_depth) * crowding <= in_place_bytes;
+  }
+
+  /// Lists what the epilogue will touch in `block`.
+  void expect_epilogue(const Argument* arguments, const Window& block) {
+    for (std::uint64_t rest = epilogue_.streams; rest != 0; rest &= rest - 1) {
+      const Matrix<T> stream = matrix(arguments[std::countr_zero(rest)], row_axis, column_axis);
+      if (stream.row_stride != 0) upcoming_.add(stream.from(block.row, block.column), block.rows);
+    }
+  }
+
   void do_task(const Argument* arguments, Panel multiply, const Window& part) {
     const Matrix<T> a = matrix(arguments[0], row_axis, depth_axis);
     const Matrix<T> b = matrix(arguments[1], depth_axis, column_axis);
     const Index pitch = divide_up(part.columns, vector_size<T>) * vector_size<T>;
-    const bool in_place =
-        part.rows <= unpacked_rows && b.column_stride == 1 && part.columns == pitch;
+    const bool in_place = part.columns == pitch && reads_in_place(b, part.rows);
     for (Index k = 0; k == 0 || k < depth_; k += panel_depth) {
       const Index depth = std::min(panel_depth, depth_ - k);
       const Matrix<T> source = b.from(k, part.column);
@@ -90,19 +134,22 @@ class Gemm {
         block.rows = std::min(epilogue_rows, part.rows - done);
         T* sums = sums_ + (depth_ > panel_depth ? done * panel_width<T> : 0);
         block.exchange = sums;
+        upcoming_.clear();
+        if (k + depth == depth_) expect_epilogue(arguments, block);
         multiply({a.from(block.row, k), in_place ? source.data : panel_,
-                  in_place ? b.row_stride : pitch, sums, depth, k > 0},
+                  in_place ? b.row_stride : pitch, sums, depth, k > 0, &upcoming_},
                  block.rows);
-        if (k + depth == depth_) epilogue_(arguments, block);
+        if (k + depth == depth_) epilogue_.body(arguments, block);
       }
     }
   }
 
   Index depth_;
-  Tile epilogue_;
+  Epilogue epilogue_;
   T* panel_;
   T* sums_;
   const T* packed_ = nullptr;  // what the panel holds
+  UpcomingRows upcoming_;
 };
 
 /// The kernel for the last panel. A fixed width instantiates only the one that it needs.

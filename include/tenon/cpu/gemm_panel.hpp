@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <tenon/core/list.hpp>
 #include <tenon/cpu/intrinsics.hpp>
+#include <utility>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 
@@ -28,6 +30,39 @@ struct Matrix {
   }
 };
 
+/// Rows, a panel wide, that the epilogue will read. The register tile fetches a cache line of them
+/// at each step along the depth, so the wait overlaps its arithmetic. They are too short for the
+/// processor to see them coming.
+class UpcomingRows {
+ public:
+  static constexpr int line_bytes = 64;
+  static constexpr int lines_each =
+      std::max(1, int{panel_width<float> * sizeof(float) / line_bytes});
+
+  void clear() { size_ = taken_ = 0; }
+
+  /// Adds what there is room for.
+  template <class T>
+  void add(Matrix<T> matrix, Index rows) {
+    const auto count = static_cast<int>(std::min<Index>(rows, capacity - size_));
+    for (int i = 0; i < count; ++i)
+      rows_[size_ + i] = reinterpret_cast<const std::byte*>(matrix.from(i, 0).data);
+    size_ += count;
+  }
+
+  /// As many as fit in `steps` steps.
+  Span<const std::byte*> take(Index steps) {
+    const auto count = static_cast<int>(std::min<Index>(steps / lines_each, size_ - taken_));
+    return {rows_ + std::exchange(taken_, taken_ + count), count};
+  }
+
+ private:
+  static constexpr int capacity = 256;
+  const std::byte* rows_[capacity];
+  int size_ = 0;
+  int taken_ = 0;
+};
+
 /// C = A B, or C += A B. B's rows are whole vectors, and C's are `panel_width` apart.
 template <class T>
 struct PanelProduct {
@@ -37,6 +72,7 @@ struct PanelProduct {
   T* c;
   Index depth;
   bool accumulate;
+  UpcomingRows* upcoming;
 };
 
 template <class T, int Rows, int Vectors>
@@ -54,7 +90,7 @@ TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index fir
     const T* earlier = c + i / Vectors * panel_width<T> + i % Vectors * vector_size<T>;
     sums[i] = product.accumulate ? Batch<T>::load_aligned(earlier) : Batch<T>(T{0});
   }
-  for (Index k = product.depth; k > 0; --k, a += a_depth, b += b_pitch) {
+  const auto add_row_of_b = [&] {
     Batch<T> right[std::size_t{Vectors}];
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) right[v] = Batch<T>::load_unaligned(b + v * vector_size<T>);
@@ -66,7 +102,22 @@ TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index fir
         sums[row * Vectors + v] = multiply_add(left, right[v], sums[row * Vectors + v]);
       }
     }
+    a += a_depth;
+    b += b_pitch;
+  };
+  Index remaining = product.depth;
+  if constexpr (Rows == tile_rows && Vectors == tile_vectors) {
+    for (const std::byte* line : product.upcoming->take(remaining)) {
+#pragma GCC unroll 1
+      for (int i = 0; i < UpcomingRows::lines_each; ++i, line += UpcomingRows::line_bytes) {
+        __builtin_prefetch(line, 0, 2);
+        add_row_of_b();
+      }
+      remaining -= UpcomingRows::lines_each;
+    }
   }
+#pragma GCC unroll 2
+  for (; remaining > 0; --remaining) add_row_of_b();
 #pragma GCC unroll 24
   for (int i = 0; i < Rows * Vectors; ++i) {
     sums[i].store_aligned(c + i / Vectors * panel_width<T> + i % Vectors * vector_size<T>);
@@ -76,8 +127,11 @@ TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index fir
 template <class T, int Vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_panel(const PanelProduct<T>& product, Index rows) {
   Index row = 0;
-  for (; row + tile_rows <= rows; row += tile_rows)
+  // A low tile waits for B, so 8 rows are better taken as 4 and 4 than as 6 and 2.
+  for (; row + tile_rows <= rows && row + 8 != rows; row += tile_rows) {
     multiply_tile<T, tile_rows, Vectors>(product, row);
+  }
+  for (; row + 4 <= rows; row += 4) multiply_tile<T, 4, Vectors>(product, row);
   for (; row + 2 <= rows; row += 2) multiply_tile<T, 2, Vectors>(product, row);
   if (row < rows) multiply_tile<T, 1, Vectors>(product, row);
 }

@@ -81,7 +81,7 @@ class Cpu {
       if constexpr (Columns < 0 || Columns > detail::panel_width<T>) {
         whole = &detail::multiply_panel<T, detail::tile_vectors>;
       }
-      detail::Gemm<T>::run(launch, &detail::tile<Body>, whole,
+      detail::Gemm<T>::run(launch, detail::epilogue_of<T>(Body{}), whole,
                            detail::last_panel<T, Columns>(launch.extent[detail::column_axis]),
                            threads_, scratch_.get());
     }

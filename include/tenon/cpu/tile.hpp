@@ -22,12 +22,55 @@ struct Window {
 
 using Tile = void (*)(const Argument*, const Window&);
 
-/// Where an argument stands at the start of a row.
+/// Where an argument stands at the start of a row. These are copies, since the compiler must assume
+/// that a vector store can change any memory. Members that stay 0 cost no register.
 struct Cursor {
-  std::byte* base;
-  Index offset;
-  Index step;
+  std::byte* row = nullptr;
+  Index row_bytes = 0;
+  Index number = 0;  // a position, or a packed uniform value
+  Index row_step = 0;
+  Index step = 0;
+
+  template <class T>
+  TENON_DETAIL_SHARED void point_at(const Argument& argument, Index first_row) {
+    row_bytes = argument.stride[row_axis] * Index{sizeof(T)};
+    row = argument.base + argument.offset * Index{sizeof(T)} + first_row * row_bytes;
+    step = argument.stride[column_axis];
+  }
 };
+
+template <class Instruction>
+TENON_DETAIL_SHARED void start(Instruction, Cursor*, const Argument*, Index) {}
+
+template <class T, int At, Access Along>
+TENON_DETAIL_SHARED void start(Load<T, At, Along>, Cursor* cursors, const Argument* arguments,
+                               Index row) {
+  if constexpr (Along == Access::uniform) {
+    cursors[At].number =
+        pack_given(reinterpret_cast<const T*>(arguments[At].base)[arguments[At].offset]);
+  } else {
+    cursors[At].point_at<T>(arguments[At], row);
+  }
+}
+
+template <class T, int At, Access Along, int Stored>
+TENON_DETAIL_SHARED void start(Store<T, At, Along, Stored>, Cursor* cursors,
+                               const Argument* arguments, Index row) {
+  cursors[At].point_at<T>(arguments[At], row);
+}
+
+template <class T, int At, Access Along>
+TENON_DETAIL_SHARED void start(Position<T, At, Along>, Cursor* cursors, const Argument* arguments,
+                               Index row) {
+  cursors[At].row_step = arguments[At].stride[row_axis];
+  cursors[At].number = arguments[At].offset + row * cursors[At].row_step;
+  cursors[At].step = arguments[At].stride[column_axis];
+}
+
+template <class T, int At>
+TENON_DETAIL_SHARED void start(Given<T, At>, Cursor* cursors, const Argument* arguments, Index) {
+  cursors[At].number = arguments[At].offset;
+}
 
 /// The port, for `run_body`, of one vector. The last vector of a row is padded rather than left to
 /// scalar code, so an element's result doesn't depend on its place.
@@ -44,12 +87,14 @@ struct VectorPort {
 
   template <class T>
   TENON_DETAIL_SHARED T* row(int at) const {
-    return reinterpret_cast<T*>(cursors[at].base) + cursors[at].offset;
+    return reinterpret_cast<T*>(cursors[at].row);
   }
 
   template <class T, int At, Access Along>
   TENON_DETAIL_SHARED Lanes<T> read(Load<T, At, Along>) const {
-    if constexpr (Along == Access::repeated) {
+    if constexpr (Along == Access::uniform) {
+      return read(Given<T, At>{});
+    } else if constexpr (Along == Access::repeated) {
       return Lanes<T>(*row<T>(At));
     } else if constexpr (Along == Access::strided) {
       T gathered[lane_count]{};
@@ -65,7 +110,7 @@ struct VectorPort {
   template <class T, int At, Access Along>
   TENON_DETAIL_SHARED Lanes<T> read(Position<T, At, Along>) const {
     static constexpr T ramp[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const Lanes<T> first(static_cast<T>(cursors[At].offset + column * cursors[At].step));
+    const Lanes<T> first(static_cast<T>(cursors[At].number + column * cursors[At].step));
     if constexpr (Along == Access::repeated) return first;
     if constexpr (Along == Access::unit) return first + Lanes<T>::load(ramp);
     return first + Lanes<T>::load(ramp) * Lanes<T>(static_cast<T>(cursors[At].step));
@@ -73,7 +118,7 @@ struct VectorPort {
 
   template <class T, int At>
   TENON_DETAIL_SHARED Lanes<T> read(Given<T, At>) const {
-    return Lanes<T>(unpack_given<T>(cursors[At].offset));
+    return Lanes<T>(unpack_given<T>(cursors[At].number));
   }
 
   template <class T>
@@ -116,13 +161,12 @@ constexpr int argument_count(Body<Instructions...>) {
   return std::max({1, (argument_of<Instructions> + 1)...});
 }
 
-template <class ElementBody, int... At>
-TENON_DETAIL_SHARED void run_rows(const Argument* arguments, const Window window,
-                                  std::integer_sequence<int, At...>) {
-  // Copies, since the compiler must assume that a vector store can change anything in memory.
-  Cursor cursors[] = {{arguments[At].base,
-                       arguments[At].offset + window.row * arguments[At].stride[row_axis],
-                       arguments[At].stride[column_axis]}...};
+template <class... Instructions, int... At>
+TENON_DETAIL_SHARED void run_rows(Body<Instructions...>, const Argument* arguments,
+                                  const Window window, std::integer_sequence<int, At...>) {
+  using ElementBody = Body<Instructions...>;
+  Cursor cursors[sizeof...(At)];
+  (start(Instructions{}, cursors, arguments, window.row), ...);
   const Index end = window.column + window.columns;
   for (Index row = 0; row < window.rows; ++row) {
     const Index exchanged = row * window.pitch - window.column;
@@ -135,14 +179,14 @@ TENON_DETAIL_SHARED void run_rows(const Argument* arguments, const Window window
       run_body<ElementBody>(VectorPort<false>{cursors, window.exchange, exchanged, column,
                                               static_cast<int>(end - column)});
     }
-    ((cursors[At].offset += arguments[At].stride[row_axis]), ...);
+    ((cursors[At].row += cursors[At].row_bytes, cursors[At].number += cursors[At].row_step), ...);
   }
 }
 
 template <class ElementBody>
 [[gnu::flatten]] void tile(const Argument* arguments, const Window& window) {
-  run_rows<ElementBody>(arguments, window,
-                        std::make_integer_sequence<int, argument_count(ElementBody{})>());
+  run_rows(ElementBody{}, arguments, window,
+           std::make_integer_sequence<int, argument_count(ElementBody{})>());
 }
 
 /// A launch's arguments at each index of the axes beyond rows and columns.
