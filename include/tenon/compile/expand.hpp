@@ -7,11 +7,14 @@
 
 namespace tenon::detail {
 
+/// About how many times larger a graph gets, at most, with gradients and an optimizer.
+inline constexpr int expansion_factor = 12;
+
 class Expansion {
  public:
   constexpr explicit Expansion(const Program& recorded)
       : source_(recorded.code),
-        graph_(recorded.tables, 2 * source_.nodes.size),
+        graph_(recorded.tables, expansion_factor * source_.nodes.size),
         renamed_(source_.nodes.size) {}
 
   constexpr ProgramOf<Vec> run() {
@@ -167,6 +170,9 @@ class Expansion {
   int loss_region_ = 0;
 };
 
-constexpr ProgramOf<Vec> expand(const Program& recorded) { return Expansion(recorded).run(); }
+constexpr ProgramOf<Vec> expand(const Program& recorded) {
+  stop_speculation();
+  return Expansion(recorded).run();
+}
 
 }  // namespace tenon::detail

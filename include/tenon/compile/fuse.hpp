@@ -186,6 +186,7 @@ class Fusion {
 };
 
 constexpr GroupingOf<Vec> fuse(const Code& code, const Tables& tables, Epilogues epilogues) {
+  stop_speculation();
   return Fusion(code, tables, epilogues).run();
 }
 

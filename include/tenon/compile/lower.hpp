@@ -189,6 +189,7 @@ class Lowering {
 };
 
 constexpr CodeOf<Vec> lower(const Code& code, const Tables& tables, bool training) {
+  stop_speculation();
   return Lowering(code, tables, training).run();
 }
 

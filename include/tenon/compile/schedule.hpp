@@ -13,6 +13,8 @@ class Scheduling {
       : code_(code), shapes_(tables.shapes), placements_(placements.data) {}
 
   constexpr PlanOf<Vec> run() {
+    plan_.slots.reserve(code_.nodes.size);
+    plan_.arguments.reserve(2 * code_.nodes.size);
     for (now_ = 1; now_ < code_.nodes.size; ++now_) {
       if (placements_[now_].group == now_) {
         launch();
@@ -241,6 +243,7 @@ class Scheduling {
 };
 
 constexpr PlanOf<Vec> schedule(const Code& code, const Tables& tables, Span<Placement> placements) {
+  stop_speculation();
   return Scheduling(code, tables, placements).run();
 }
 

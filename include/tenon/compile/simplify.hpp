@@ -145,6 +145,7 @@ class Simplification {
 };
 
 constexpr CodeOf<Vec> simplify(const Program& program, const Request& request) {
+  stop_speculation();
   return Simplification(program, request).run();
 }
 

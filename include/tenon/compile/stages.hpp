@@ -21,6 +21,7 @@ namespace detail {
 
 template <Network Net>
 constexpr ProgramOf<Vec> record() {
+  stop_speculation();
   Graph<Net> graph;
   Net::define(graph);
   return graph.finish();
@@ -58,7 +59,7 @@ struct Recording {
 template <class Net>
 struct Expanding {
   using View = Program;
-  static constexpr Sizes guess = scaled(sizes_of(result_of<Recording<Net>>), 12);
+  static constexpr Sizes guess = scaled(sizes_of(result_of<Recording<Net>>), expansion_factor);
   static constexpr ProgramOf<Vec> run() { return expand(result_of<Recording<Net>>); }
 };
 

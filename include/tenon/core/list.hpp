@@ -4,9 +4,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace tenon::detail {
+
+/// GCC tries to fold every call whose arguments are constants, which would run a pass once more for
+/// each function that it is called through. Such an attempt gives up here.
+constexpr void stop_speculation() { static_cast<void>(std::is_constant_evaluated()); }
 
 template <class T>
 struct Span {

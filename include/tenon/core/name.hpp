@@ -34,6 +34,10 @@ struct Text {
     text[size++] = letter;
     return *this;
   }
+  constexpr Text& operator<<(const char* part) {
+    while (*part != '\0' && size < capacity) text[size++] = *part++;
+    return *part == '\0' ? *this : *this << *part;
+  }
   constexpr Text& operator<<(std::string_view part) {
     for (const char letter : part) *this << letter;
     return *this;

@@ -34,10 +34,7 @@ struct Update {
     Entry entry = make_entry(Role::training, parameter.type(), graph.tables.entries[owner].shape);
     entry.transposed = graph.tables.entries[owner].transposed;
     Text prefix;
-    for (const int part : {action, owner}) {
-      for (const char* at = graph.tables.name(part); *at != '\0'; ++at) prefix << *at;
-      prefix << '.';
-    }
+    prefix << graph.tables.name(action) << '.' << graph.tables.name(owner) << '.';
     return declare_source(graph, entry, prefix.text, suffix, false);
   }
 

@@ -136,8 +136,10 @@ struct CodeBuilder : CodeOf<Vec> {
     if (a != 0) operands.data[operands.size++] = a;
     if (b != 0) operands.data[operands.size++] = b;
     if (c != 0) operands.data[operands.size++] = c;
-    return nodes.push(
-        {&op, op.kind, type, shape, first, operands.size - first, region, site, attribute});
+    if (nodes.size == nodes.capacity) nodes.reserve(4 * nodes.size);
+    nodes.data[nodes.size] = {&op,    op.kind, type,     shape, first, operands.size - first,
+                              region, site,    attribute};
+    return nodes.size++;
   }
 
   /// Gives the newest node one more operand.

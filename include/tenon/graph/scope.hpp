@@ -18,7 +18,7 @@ class Label {
     return whole;
   }
   constexpr void append_to(detail::Text& text) const {
-    for (const char* at = name_; *at != '\0'; ++at) text << *at;
+    text << name_;
     if (indexed_) text << index_;
   }
   constexpr detail::Site site() const { return site_; }
