@@ -20,7 +20,9 @@ Array softmax_of(const Array& x) {
 TEST_CASE("softmax, log_softmax and mse") {
   check_op<Of<2, batch>, Of<2, batch>>(
       [](auto a, auto b) { return mse(softmax(a), 0.2 * log_softmax<1>(b)); },
-      [](Array& a, Array& b) { return Array(xt::square(softmax_of(a) - 0.2 * xt::log(softmax_of(b)))); });
+      [](Array& a, Array& b) {
+        return Array(xt::square(softmax_of(a) - 0.2 * xt::log(softmax_of(b))));
+      });
 }
 
 template <class T>
@@ -44,7 +46,8 @@ TEST_CASE("cross_entropy") {
       const Array p = softmax_of(logits);
       return Array(-xt::log(Array{p(0, labels(0)), p(1, labels(1)), p(2, labels(2))}));
     };
-    const auto [each, slope] = model.run<"each", "slope">(feed<"logits">(logits), feed<"label">(labels));
+    const auto [each, slope] =
+        model.run<"each", "slope">(feed<"logits">(logits), feed<"label">(labels));
     CHECK_CLOSE(each, expected(), 1e-12);
     CHECK_CLOSE(slope, support::numeric_gradient(logits, [&] { return xt::sum(expected())(); }));
   }
@@ -52,8 +55,9 @@ TEST_CASE("cross_entropy") {
 
 TEST_CASE("P1: a class masked with -inf adds nothing, and large logits don't overflow") {
   const xt::xtensor<float, 2> logits{{1, -infinity, 3}, {1000, 0, 800}};
-  const auto [each, slope, probabilities, logs] = Model<Loss<float>>().run<"each", "slope", "softmax", "log">(
-      feed<"logits">(logits), feed<"label">(std::vector<std::int64_t>{0, 2}));
+  const auto [each, slope, probabilities, logs] =
+      Model<Loss<float>>().run<"each", "slope", "softmax", "log">(
+          feed<"logits">(logits), feed<"label">(std::vector<std::int64_t>{0, 2}));
   CHECK_CLOSE(probabilities, Array{{0.119203, 0, 0.880797}, {1, 0, 0}});
   CHECK_CLOSE(each, Array{2.126928, 200});
   CHECK_CLOSE(slope, Array{{-0.880797, 0, 0.880797}, {1, 0, -1}});
@@ -74,10 +78,13 @@ TEST_CASE("dense has PyTorch's layout outside, however it is stored") {
   const Array x = random_array({4, 2, 5}, 2);
   model.set<"fc.weight">(weight);
   CHECK_CLOSE(model.get<"fc.weight">(), weight, 0);
-  const auto expected = [&] { return Array(support::product(x, xt::transpose(weight)) + model.get<"fc.bias">()); };
+  const auto expected = [&] {
+    return Array(support::product(x, xt::transpose(weight)) + model.get<"fc.bias">());
+  };
   const auto [y, slope] = model.run<"y", "slope">(feed<"x">(x));
   CHECK_CLOSE(y, expected(), 1e-12);
-  CHECK_CLOSE(slope, support::numeric_gradient(weight, [&] { return xt::sum(xt::square(expected()))(); }));
+  CHECK_CLOSE(slope,
+              support::numeric_gradient(weight, [&] { return xt::sum(xt::square(expected()))(); }));
 }
 
 struct Noisy {
@@ -90,7 +97,9 @@ struct Noisy {
       const Scope frozen(g, "frozen", Mode::evaluation);
       output("y", dropout("drop", x));
     }
-    const auto cell = [&](auto h, auto) { return std::pair{h + random_uniform<float>(g, "step"), h}; };
+    const auto cell = [&](auto h, auto) {
+      return std::pair{h + random_uniform<float>(g, "step"), h};
+    };
     auto [total, sums] = scan(cell, constant<float>(g, 0), x);
     output("sums", sums);
     action(g, "train", Sgd{.learning_rate = 0}.minimize(sum(y)));

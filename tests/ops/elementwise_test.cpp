@@ -19,20 +19,25 @@ TEST_CASE("multiply and divide, to second order") {
 }
 
 TEST_CASE("exp, log and sqrt, to second order") {
-  check_op<Row, Row, true>([](auto a, auto b) { return exp(-a) * log(a + b) + sqrt(a); },
-                           [](Array& a, Array& b) { return xt::exp(-a) * xt::log(a + b) + xt::sqrt(a); }, 0.3);
+  check_op<Row, Row, true>(
+      [](auto a, auto b) { return exp(-a) * log(a + b) + sqrt(a); },
+      [](Array& a, Array& b) { return xt::exp(-a) * xt::log(a + b) + xt::sqrt(a); }, 0.3);
 }
 
 TEST_CASE("tanh and sigmoid, to second order") {
-  check_op<Row, Row, true>([](auto a, auto b) { return tanh(a) * sigmoid(a + b); },
-                           [](Array& a, Array& b) { return xt::tanh(a) / (1.0 + xt::exp(-a - b)); });
+  check_op<Row, Row, true>(
+      [](auto a, auto b) { return tanh(a) * sigmoid(a + b); },
+      [](Array& a, Array& b) { return xt::tanh(a) / (1.0 + xt::exp(-a - b)); });
 }
 
 TEST_CASE("relu, maximum, minimum and where") {
   check_op<Row, Row>(
-      [](auto a, auto b) { return relu(a) + maximum(a, b) * minimum(b, 1) + where(a < b, a * a, b); },
+      [](auto a, auto b) {
+        return relu(a) + maximum(a, b) * minimum(b, 1) + where(a < b, a * a, b);
+      },
       [](Array& a, Array& b) {
-        return xt::maximum(a, 0.0) + xt::maximum(a, b) * xt::minimum(b, 1.0) + xt::where(a < b, a * a, b);
+        return xt::maximum(a, 0.0) + xt::maximum(a, b) * xt::minimum(b, 1.0) +
+               xt::where(a < b, a * a, b);
       });
 }
 
@@ -61,7 +66,8 @@ struct Special {
 };
 
 TEST_CASE("P2: the branch that where doesn't take stays out of the gradient") {
-  const auto [value, slope] = Model<Special>().run<"masked", "masked_slope">(feed<"x">(std::array{-1.F, 0.F, 2.F}));
+  const auto [value, slope] =
+      Model<Special>().run<"masked", "masked_slope">(feed<"x">(std::array{-1.F, 0.F, 2.F}));
   CHECK_CLOSE(value, 1.386294);
   CHECK_CLOSE(slope, Array{0, 0, 1.693147});
 }

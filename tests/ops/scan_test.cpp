@@ -38,7 +38,8 @@ TEST_CASE("tuples, with carries that swap") {
           auto [x, y] = step;
           return std::pair{std::tuple{q, tanh(p * x + y)}, std::tuple{p, x}};
         };
-        auto [last, all] = scan(cell, std::tuple{constant<double>(xs.graph(), 1), mean(ys)}, std::tuple{xs, ys});
+        auto [last, all] =
+            scan(cell, std::tuple{constant<double>(xs.graph(), 1), mean(ys)}, std::tuple{xs, ys});
         return std::get<0>(all) * std::get<1>(all) + std::get<0>(last);
       },
       [](Array& xs, Array& ys) {
@@ -57,7 +58,9 @@ TEST_CASE("nested scans") {
   check_op<Of<3, batch>, Of<>>(
       [](auto grid, auto gain) {
         const auto outer = [&](auto total, auto line) {
-          const auto inner = [&](auto h, auto x) { return std::pair{tanh(h * gain + x + total), h}; };
+          const auto inner = [&](auto h, auto x) {
+            return std::pair{tanh(h * gain + x + total), h};
+          };
           return scan(inner, total, line);
         };
         return scan(outer, gain, grid).second;
@@ -100,7 +103,9 @@ TEST_CASE("a cell with its own layers learns to recall the step before") {
     for (std::size_t i = 0; i < 32; ++i) labels(t, i) = xs(t - 1, i, 0) > 0 ? 1 : 0;
   }
   Model<Tagger> model({.seed = 1});
-  const auto step = [&] { return model.run<"loss", "train">(feed<"xs">(xs), feed<"labels">(labels)); };
+  const auto step = [&] {
+    return model.run<"loss", "train">(feed<"xs">(xs), feed<"labels">(labels));
+  };
   CHECK(step() > 0.5);
   for (int i = 0; i < 150; ++i) step();
   Model<Tagger> twin = model;
@@ -116,7 +121,8 @@ TEST_CASE("a cell with its own layers learns to recall the step before") {
 }
 
 TEST_CASE("a scan of no steps returns the first carry") {
-  const auto last = Model<Tagger>().run<"last">(feed<"xs">(xt::xtensor<float, 3>::from_shape({0, 1, 2})));
+  const auto last =
+      Model<Tagger>().run<"last">(feed<"xs">(xt::xtensor<float, 3>::from_shape({0, 1, 2})));
   CHECK_CLOSE(last, 0.25 * xt::ones<double>({1, 8}));
 }
 

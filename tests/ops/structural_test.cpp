@@ -12,7 +12,9 @@ using support::product;
 TEST_CASE("sum and mean") {
   check_op<Of<3, batch>, Of<2, batch, 3>>(
       [](auto a, auto b) { return sum<0>(a) * mean<0, -1>(b) + mean(a); },
-      [](Array& a, Array& b) { return Array(xt::sum(a, {0})) * Array(xt::mean(b, {0, 2})) + xt::mean(a)(); });
+      [](Array& a, Array& b) {
+        return Array(xt::sum(a, {0})) * Array(xt::mean(b, {0, 2})) + xt::mean(a)();
+      });
 }
 
 TEST_CASE("max and min") {
@@ -46,13 +48,17 @@ TEST_CASE("transpose and reshape") {
 TEST_CASE("slice and broadcast, to second order") {
   check_op<Of<5, batch, 3>, Of<batch, 1>, true>(
       [](auto a, auto b) { return slice<2, 1, 2>(slice<0, 2, 4>(a)) * broadcast<2, batch, 1>(b); },
-      [](Array& a, Array& b) { return Array(xt::view(a, xt::range(2, 4), xt::all(), xt::range(1, 2))) * b; });
+      [](Array& a, Array& b) {
+        return Array(xt::view(a, xt::range(2, 4), xt::all(), xt::range(1, 2))) * b;
+      });
 }
 
 TEST_CASE("tensors of rank 6") {
   check_op<Of<2, 1, 2, 2, 2, batch>, Of<2, 1, 2, 1>>(
       [](auto a, auto b) { return sum<2, 4>(transpose<0, 3>(a) * b); },
-      [](Array& a, Array& b) { return Array(xt::sum(Array(xt::transpose(a, {3, 1, 2, 0, 4, 5}) * b), {2, 4})); });
+      [](Array& a, Array& b) {
+        return Array(xt::sum(Array(xt::transpose(a, {3, 1, 2, 0, 4, 5}) * b), {2, 4}));
+      });
 }
 
 constexpr Dim<"frames"> frames;

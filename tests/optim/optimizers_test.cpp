@@ -15,7 +15,8 @@ struct Steered {
     auto loss = sum(w * input<T>(g, "slope"));
     output("w", w);
     action(g, "adam", Adam{.learning_rate = 0.1}.minimize(loss));
-    action(g, "odd", Adam{.learning_rate = 0.02, .beta1 = 0, .beta2 = 0.3, .epsilon = 0.1}.minimize(loss));
+    action(g, "odd",
+           Adam{.learning_rate = 0.02, .beta1 = 0, .beta2 = 0.3, .epsilon = 0.1}.minimize(loss));
     action(g, "sgd", Sgd{.learning_rate = 0.5}.minimize(loss));
   }
 };
@@ -38,7 +39,8 @@ TEST_CASE("P8: Adam's trajectory, with all that it needs to resume in variables"
   CHECK_CLOSE(model.get<"w">()(0), 0.865439);
 
   Model<Steered<float>> resumed;
-  for (const char* name : {"w", "adam.w.exp_avg", "adam.w.exp_avg_sq"}) resumed.write(name, model.read<float>(name));
+  for (const char* name : {"w", "adam.w.exp_avg", "adam.w.exp_avg_sq"})
+    resumed.write(name, model.read<float>(name));
   resumed.set<"adam.step">(model.get<"adam.step">());
   resumed.run<"adam">(feed<"slope">(0.1));
   CHECK_CLOSE(resumed.get<"w">()(18), 0.8275);

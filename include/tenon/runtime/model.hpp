@@ -6,19 +6,12 @@
 #include <tenon/runtime/call.hpp>
 #include <tenon/runtime/model_checks.hpp>
 #include <tenon/runtime/results.hpp>
+#include <tenon/runtime/variable_info.hpp>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 namespace tenon {
-
-/// A parameter, state or constant of a model.
-struct VariableInfo {
-  std::string_view name;
-  Role role;
-  ElementType element;
-  std::vector<std::size_t> shape;
-};
 
 namespace detail {
 
@@ -142,16 +135,7 @@ class Model {
 
   /// All variables, for `read` and `write`.
   std::vector<VariableInfo> variables() const {
-    std::vector<VariableInfo> all;
-    const detail::Tables& tables = detail::tables_of<Known>;
-    for (int i = 0; i < tables.entries.size; ++i) {
-      const detail::Entry& entry = tables.entries[i];
-      if (entry.role < Role::parameter) continue;
-      const detail::Extents shape = workspace_.state().extents(i);
-      all.push_back(
-          {tables.name(i), entry.role, entry.type, {shape.extent, shape.extent + shape.rank}});
-    }
-    return all;
+    return detail::list_variables(workspace_.state().tables(), workspace_.state().dimensions());
   }
 
   /// `get` by a name that is known only at run time. The elements come in row-major order.
