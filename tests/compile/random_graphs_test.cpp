@@ -15,6 +15,7 @@ void check_graph(unsigned seed) {
   CAPTURE(seed);
   RandomGraph graph(seed);
   std::vector<const char*> names;
+  names.reserve(graph.results.size());
   for (const std::string& name : graph.results) names.push_back(name.c_str());
   Pipeline pipeline(graph.finish(), names, static_cast<tenon::Epilogues>(seed % 3));
   REQUIRE(pipeline.expanded.code.mistakes.size == 0);

@@ -34,15 +34,16 @@ struct Floats {
     output("min", min(x));
     output("argmax", argmax(x));
     output("twice", 2 * x);
+    output("negated", -x);
   }
 };
 
 void check_functions(Model<Floats>& model, const xt::xarray<float>& input) {
-  const auto [e, l, q, t, s, a] =
+  const auto [e, g, q, t, s, a] =
       model.run<"exp", "log", "sqrt", "tanh", "sigmoid", "arithmetic">(feed<"x">(input));
   const Array x = as_array(input);
   CHECK_CLOSE(e, xt::cast<float>(xt::exp(x)), 1e-6);
-  CHECK_CLOSE(l, xt::log(x), 1e-6);
+  CHECK_CLOSE(g, xt::log(x), 1e-6);
   CHECK_CLOSE(q, xt::sqrt(x), 1e-6);
   CHECK_CLOSE(t, xt::tanh(x), 1e-6);
   CHECK_CLOSE(s, 1.0 / (1.0 + xt::exp(-x)), 1e-6);
@@ -56,6 +57,10 @@ TEST_CASE("functions of floats") {
   check_functions(model, random_array<float>({20000}, 2, -8, 8));
   check_functions(model, {0.F, -0.F, 1e-30F, 20, -20, 87, 88.6F, -87, 200, -200, 1e30F, infinity,
                           -infinity, nan});
+}
+
+TEST_CASE("negation flips the sign of zero") {
+  CHECK(std::signbit(Model<Floats>().run<"negated">(feed<"x">(std::array{0.F}))(0)));
 }
 
 TEST_CASE("P3: NaN survives relu and max in every lane") {

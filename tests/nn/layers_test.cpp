@@ -29,7 +29,7 @@ template <class T>
 struct Loss {
   static constexpr void define(Graph<Loss>& g) {
     auto logits = input<T, batch, classes>(g, "logits");
-    auto each = cross_entropy(logits, input<std::int64_t, batch>(g, "label"));
+    auto each = cross_entropy(logits, input<std::int64_t, batch>(g, "label") * 1);
     output("each", each);
     output("slope", gradient(sum(each), logits));
     output("softmax", softmax(logits));
@@ -62,6 +62,13 @@ TEST_CASE("P1: a class masked with -inf adds nothing, and large logits don't ove
   CHECK_CLOSE(each, Array{2.126928, 200});
   CHECK_CLOSE(slope, Array{{-0.880797, 0, 0.880797}, {1, 0, -1}});
   CHECK(logs(1, 1) == -1000);
+}
+
+TEST_CASE("a bad label is traced to its input through arithmetic") {
+  const std::array<std::int64_t, 1> label{1LL << 32};
+  CHECK_ERROR("input 'label' gives 4294967296",
+              Model<Loss<double>>().run<"each", "slope">(feed<"logits">(Array{{1, 2}}),
+                                                         feed<"label">(label)));
 }
 
 struct Linear {
@@ -97,6 +104,11 @@ struct Noisy {
       const Scope frozen(g, "frozen", Mode::evaluation);
       output("y", dropout("drop", x));
     }
+    for (int i = 0; i < 2; ++i) output({"tower", i}, dropout(shared("tower"), x));
+    {
+      const Scope sampled(g, "sampled", Mode::training);
+      output("y", dropout("drop", x));
+    }
     const auto cell = [&](auto h, auto) {
       return std::pair{h + random_uniform<float>(g, "step"), h};
     };
@@ -128,6 +140,35 @@ TEST_CASE("dropout follows the mode") {
   CHECK(Model<Noisy>({.seed = 1, .rank = 1}).run<"y">(x, training_mode) != first);
   model.set<"drop.p">(1);
   CHECK(dropped(model.run<"y">(x, training_mode)) == 4000);
+}
+
+TEST_CASE("each use of a shared dropout, and each run of one held in training, draws anew") {
+  const std::vector<float> ones(100, 1);
+  Model<Noisy> model;
+  const auto [left, right] = model.run<"tower0", "tower1">(feed<"x">(ones), training_mode);
+  CHECK(left != right);
+  const auto sample = model.run<"sampled.y">(feed<"x">(ones));
+  CHECK(model.run<"sampled.y">(feed<"x">(ones)) != sample);
+}
+
+struct TwoModes {
+  static constexpr void define(Graph<TwoModes>& g) {
+    auto x = input<float, 2>(g, "x");
+    auto runs = state<int>(g, "runs");
+    const auto cell = [](auto h, auto step) { return std::pair{h, sqrt(step)}; };
+    auto roots = scan(cell, runs, x).second * input<float>(g, "gain");
+    auto y = by_mode(with_update(roots, assign(runs, runs + 1)), x * 2);
+    output("slope", gradient(sum(y + x), x));
+  }
+};
+
+TEST_CASE("a gradient leaves out the other mode's values, feeds and state") {
+  Model<TwoModes> model;
+  CHECK_CLOSE(model.run<"slope">(feed<"x">(std::array{-1.F, 0.F})), Array{3, 3});
+  CHECK(model.get<"runs">() == 0);
+  CHECK_CLOSE(model.run<"slope">(feed<"x">(std::array{1.F, 4.F}), feed<"gain">(2), training_mode),
+              Array{2, 1.5});
+  CHECK(model.get<"runs">() == 1);
 }
 
 TEST_CASE("each iteration of a scan draws anew, and evaluation doesn't advance the stream") {

@@ -62,6 +62,8 @@ struct Special {
     output("tie", gradient(sum(maximum(x, 0)) + max(x * 0 + 1), x));
     auto two = constant<float, 3>(g, 2);
     output("of_constant", gradient(sum(x * two), two));
+    auto same = broadcast<3>(x);
+    output("of_view", gradient(sum(same) + 10 * sum(x), same));
   }
 };
 
@@ -72,15 +74,32 @@ TEST_CASE("P2: the branch that where doesn't take stays out of the gradient") {
   CHECK_CLOSE(slope, Array{0, 0, 1.693147});
 }
 
+struct MaskedRows {
+  static constexpr void define(Graph<MaskedRows>& g) {
+    auto w = parameter<float, 2, 1>(g, "w", init::ones);
+    auto y = matmul(input<float, batch, 2>(g, "x"), w);
+    output("slope", gradient(sum(where(input<bool, batch, 1>(g, "keep"), y * y, 0)), w));
+  }
+};
+
+TEST_CASE("a row that where leaves out stays out of a product's gradient") {
+  const xt::xtensor<float, 2> x{{1, 2}, {NAN, INFINITY}};
+  Model<MaskedRows> model;
+  CHECK_CLOSE(model.run<"slope">(feed<"x">(x), feed<"keep">(std::array{true, false})),
+              Array({{6}, {12}}));
+  CHECK(std::isnan(model.run<"slope">(feed<"x">(x), feed<"keep">(std::array{true, true}))(0, 0)));
+}
+
 TEST_CASE("gradients at the edges") {
-  const auto [stopped, unrelated, through_cast, tie, of_constant] =
-      Model<Special>().run<"stopped", "unrelated", "through_cast", "tie", "of_constant">(
+  const auto [stopped, unrelated, through_cast, tie, of_constant, of_view] =
+      Model<Special>().run<"stopped", "unrelated", "through_cast", "tie", "of_constant", "of_view">(
           feed<"x">(std::array{-1.5F, 0.F, 2.5F}));
   CHECK_CLOSE(stopped, Array{-1.5, 0, 2.5});
   CHECK_CLOSE(unrelated, Array{0, 0});
   CHECK_CLOSE(through_cast, Array{-1, 0, 2});
   CHECK_CLOSE(tie, Array{0, 0.5, 1});
   CHECK_CLOSE(of_constant, Array{-1.5, 0, 2.5});
+  CHECK_CLOSE(of_view, Array{1, 1, 1});
 }
 
 }  // namespace

@@ -79,6 +79,25 @@ TEST_CASE("nested scans") {
       });
 }
 
+TEST_CASE("a cell that differentiates through an earlier scan") {
+  check_op<Of<batch>, Of<>>(
+      [](auto xs, auto w) {
+        auto total =
+            scan([&](auto h, auto x) { return std::pair{0.2 * h * w + x, h}; }, w, xs).first;
+        return scan([&](auto h, auto x) { return std::pair{h, gradient(total * x, w)}; }, w, xs)
+            .second;
+      },
+      [](Array& xs, Array& w) {
+        double h = w();
+        double slope = 1;
+        for (const double x : xs) {
+          slope = 0.2 * (slope * w() + h);
+          h = 0.2 * h * w() + x;
+        }
+        return Array(slope * xs);
+      });
+}
+
 constexpr Dim<"frames"> frames;
 
 struct Tagger {
@@ -112,7 +131,7 @@ TEST_CASE("a cell with its own layers learns to recall the step before") {
 
   SUBCASE("a bad label halfway through the loop changes nothing") {
     const int good = std::exchange(labels(3, 5), 2);
-    CHECK_ERROR("input 'labels' holds 2", step());
+    CHECK_ERROR("input 'labels' gives 2", step());
     labels(3, 5) = good;
   }
   const float loss = step();

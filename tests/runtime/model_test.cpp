@@ -102,9 +102,9 @@ TEST_CASE("bad data is refused by name, and changes nothing") {
   CHECK_ERROR(
       "input 'label' has 3 elements but must be [batch], where batch is 2 (from input 'image')",
       step(two, {0, 1, 2}));
-  CHECK_ERROR("input 'label' holds 3, which is out of range for the 3 classes at model_test.cpp:",
+  CHECK_ERROR("input 'label' gives 3, which is out of range for the 3 classes at model_test.cpp:",
               step(two, {0, 3}));
-  CHECK_ERROR("input 'label' holds -1", step(two, {-1, 2}));
+  CHECK_ERROR("input 'label' gives -1", step(two, {-1, 2}));
   CHECK_ERROR("input 'image' has shape [2, 21] but must be [batch, 20]",
               step(random_array<float>({2, 21}, 1), {0, 1}));
   CHECK_ERROR("input 'image' has shape [40]", step(random_array<float>({40}, 1), {0, 1}));
@@ -139,7 +139,7 @@ struct Echo {
 TEST_CASE("every kind of host data can be fed") {
   Model<Echo> model;
   const Array expected{{1, 2}, {3, 4}};
-  const auto check = [&](auto fed) { CHECK_CLOSE(model.run<"x">(fed), expected, 0); };
+  const auto check = [&](const auto& fed) { CHECK_CLOSE(model.run<"x">(fed), expected, 0); };
   const xt::xtensor<float, 2> wide{{0, 0, 0}, {1, 2, 0}, {3, 4, 0}};
   const xt::xtensor<float, 2> tall{{0, 0}, {1, 2}, {3, 4}};
   const xt::xtensor<float, 2, xt::layout_type::column_major> by_column{{1, 2}, {3, 4}};
@@ -215,6 +215,10 @@ struct Stateful {
     action(g, "turn", assign(square, transpose(square) * 1.5));
     parameter<float, 100, 100>(g, "normal", init::normal(3, 0.5));
     parameter<float, 100, 25>(g, "default");
+    constant<float, 4>(g, "projection", init::normal());
+    constant<int>(g, "two", 2);
+    state<std::uint8_t, 500>(g, "bytes", init::uniform(250, 256));
+    action(g, "reset", assign(a, 0));
   }
 };
 
@@ -227,6 +231,8 @@ TEST_CASE("assignments take effect together, after the run has read") {
   CHECK_CLOSE(model.run<"b">(), Array{1, 2});
   CHECK_CLOSE(model.get<"square">(), Array{{1.5, 4.5}, {3, 6}});
   CHECK(model.get<"calls">() == 1);
+  model.run<"reset">();
+  CHECK_CLOSE(model.get<"a">(), Array{0, 0});
 }
 
 TEST_CASE("variables by run-time name") {
@@ -237,6 +243,9 @@ TEST_CASE("variables by run-time name") {
   CHECK_ERROR("variable 'a' holds int32, not float", model.read<float>("a"));
   CHECK_ERROR("variable 'a' has 3 elements", model.set<"a">(std::vector{1, 2, 3}));
   CHECK_ERROR("'scale' is a constant", model.write("scale", std::array{5, 6}));
+  const Model<Stateful> taken = std::move(model);
+  CHECK(taken.get<"two">() == 2);
+  CHECK_ERROR("moved from", model.get<"a">());  // NOLINT(bugprone-use-after-move)
 }
 
 TEST_CASE("initializers have their distributions") {
@@ -244,6 +253,10 @@ TEST_CASE("initializers have their distributions") {
   const Array normal = support::as_array(model.get<"normal">());
   CHECK_CLOSE(xt::mean(normal)(), 3.0, 0.01);
   CHECK_CLOSE(xt::mean(xt::square(normal - 3.0))(), 0.25, 0.02);
+  CHECK(model.get<"projection">() == Model<Stateful>().get<"projection">());
+  const auto bytes = model.get<"bytes">();
+  CHECK(*std::min_element(bytes.begin(), bytes.end()) == 250);
+  CHECK(*std::max_element(bytes.begin(), bytes.end()) == 255);
   const auto uniform = model.get<"default">();
   const auto [low, high] = std::minmax_element(uniform.begin(), uniform.end());
   CHECK((*low >= -0.2F && *low < -0.19F && *high > 0.19F && *high <= 0.2F));

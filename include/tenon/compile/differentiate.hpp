@@ -3,6 +3,8 @@
 #pragma once
 
 #include <tenon/ops/loop.hpp>
+#include <tenon/ops/matmul.hpp>
+#include <tenon/ops/mode.hpp>
 #include <tenon/ops/reduce.hpp>
 
 namespace tenon::detail {
@@ -25,6 +27,23 @@ constexpr Value sum_to(Value gradient, int shape) {
   return emit_shaped<Sum>(gradient, shape, repeated);
 }
 
+/// A product's Backward, without the NaN and infinity of the rows (side 0) or columns (side 1)
+/// whose gradient is all zero. Weights are taken to be finite, which saves a pass over them.
+constexpr Backward absorbing_product(const Backward& back, int side) {
+  const Value x = back[side];
+  Value source = x;
+  while (is_view(source.node().kind)) source = source.operand(0);
+  if (source.node().kind == Kind::variable) return back;
+  const Value zero = literal(x, 0);
+  const Value one = literal(x, 1);
+  const Axes columns = axis_bit(back.gradient.rank() - 1);
+  const Value used = select(compare<Equal>(back.gradient, zero), zero, one);
+  const Value uses = emit_reduce<Sum>(used, side == 0 ? columns : columns - 1, side == 0);
+  const Value finite = compare<Equal>(0.0 * x, zero);
+  const Value clean = emit<Absorb>(select(finite, one, uses), x);
+  return {side == 0 ? product(clean, back[1]) : product(back[0], clean), back.gradient};
+}
+
 class Differentiation {
  public:
   constexpr Differentiation() = default;
@@ -36,36 +55,59 @@ class Differentiation {
   /// Differentiates a scalar.
   constexpr explicit Differentiation(Value loss) : Differentiation(*loss.graph, 1) {
     last_ = loss.id;
-    add(loss.id, literal(loss, 1), false);
+    add(loss.id, literal(loss, 1), {});
     sweep();
   }
 
   /// The gradient of a node, or nothing if the loss doesn't depend on it.
   constexpr Value of(int node) const {
-    return {graph_, node < adjoints_.size ? adjoints_.data[node].gradient : 0};
+    if (node >= adjoints_.size) return {};
+    const Adjoint& adjoint = adjoints_.data[node];
+    return in_any_mode({graph_, adjoint.gradient}, adjoint.path.mode);
   }
 
  private:
+  /// What lies between the loss and a node.
+  struct Path {
+    /// A `where`: zeros in the gradient must absorb NaN and infinity.
+    bool guarded;
+    /// A `by_mode`: the gradient exists only in this mode. Zeros in the other would keep the
+    /// branch, with its feeds and its assignments, alive.
+    Mode mode;
+  };
+
   struct Adjoint {
     int gradient;
-    /// The node lies below a `where`, so zeros in its gradient must absorb NaN and infinity.
-    bool guarded;
+    Path path;
   };
+
+  static constexpr Value in_any_mode(Value gradient, Mode mode) {
+    if (mode == Mode::automatic) return gradient;
+    const Value zeros = zeros_like(gradient);
+    return mode == Mode::training ? ByMode::record(gradient, zeros)
+                                  : ByMode::record(zeros, gradient);
+  }
 
   static constexpr bool takes_gradient(const Node& node) {
     return node.type <= ElementType::float64 && node.kind != Kind::literal;
   }
 
-  constexpr void add(int node, Value gradient, bool guarded) {
+  constexpr void add(int node, Value gradient, Path path) {
     const int shape = graph_->nodes.data[node].shape;
     if (graph_->nodes.data[gradient.id].shape != shape) gradient = sum_to(gradient, shape);
     Adjoint& adjoint = adjoints_.data[node];
     if (adjoint.gradient != 0) {
-      gradient = Value{graph_, adjoint.gradient} + gradient;
+      if (path.mode != adjoint.path.mode) {
+        gradient = of(node) + in_any_mode(gradient, std::exchange(path.mode, Mode::automatic));
+      } else {
+        gradient = Value{graph_, adjoint.gradient} + gradient;
+      }
     } else if (node < first_) {
       captured_.push(node);
+    } else if (graph_->nodes.data[node].kind == Kind::scan_result) {
+      results_.push(node);
     }
-    adjoint = {gradient.id, guarded || adjoint.guarded};
+    adjoint = {gradient.id, {path.guarded || adjoint.path.guarded, path.mode}};
   }
 
   constexpr void sweep() {
@@ -75,8 +117,8 @@ class Differentiation {
       if (kind == Kind::scan) {
         through_scan({graph_, id});
         id = graph_->operand(id, 0);
-      } else if (adjoints_.data[id].gradient != 0) {
-        kind == Kind::scan_result ? void(results_.push(id)) : through_node(id);
+      } else if (adjoints_.data[id].gradient != 0 && kind != Kind::scan_result) {
+        through_node(id);
       }
     }
     graph_->site = site;
@@ -90,12 +132,18 @@ class Differentiation {
     for (int k = 0; k < node.count; ++k) {
       const int operand = graph_->operands.data[node.first + k];
       if (!takes_gradient(graph_->nodes.data[operand])) continue;
-      Value gradient = node.op->gradient(back, k);
+      Path path{adjoint.path.guarded || node.op->selects, adjoint.path.mode};
+      if (node.kind == Kind::by_mode) {
+        path.mode = k == 0 ? Mode::training : Mode::evaluation;
+        if (adjoint.path.mode != Mode::automatic && adjoint.path.mode != path.mode) continue;
+      }
+      Value gradient = node.op->gradient(
+          path.guarded && node.kind == Kind::matmul ? absorbing_product(back, 1 - k) : back, k);
       if (gradient.id == 0) continue;
-      if (adjoint.guarded && node.kind == Kind::map && !node.op->linear) {
+      if (path.guarded && node.kind == Kind::map && !node.op->linear) {
         gradient = emit<Absorb>(back.gradient, gradient);
       }
-      add(operand, gradient, adjoint.guarded || node.op->selects);
+      add(operand, gradient, path);
     }
   }
 
@@ -113,13 +161,20 @@ class Differentiation {
 /// that the first one stored, and carries their gradients and those of what the body captured.
 constexpr void Differentiation::through_scan(Value scan) {
   Vec<Value> results;
-  bool guarded = false;
+  Path path{};
   for (const int id : results_) {
     if (graph_->operand(id, 0) != scan.id) continue;
-    results.push({graph_, id});
-    guarded = guarded || adjoints_[id].guarded;
+    const Path each = adjoints_[id].path;
+    const bool first = results.push({graph_, id}) == 0;
+    path = {path.guarded || each.guarded,
+            first || path.mode == each.mode ? each.mode : Mode::automatic};
   }
   if (results.size == 0) return;
+  Vec<Value> seeds;
+  for (const Value result : results) {
+    seeds.push(path.mode == Mode::automatic ? of(result.id)
+                                            : Value{graph_, adjoints_[result.id].gradient});
+  }
 
   graph_->site = scan.node().site;
   const Value loop = scan.operand(0);
@@ -134,7 +189,10 @@ constexpr void Differentiation::through_scan(Value scan) {
   again[loop.id] = reverse.id;
   for (int i = 0; i < carries; ++i) again[carry(i).id] = step_of(histories[i], reverse).id;
   for (int id = loop.id + 1; id < scan.id; ++id) {
-    guarded = guarded || graph_->nodes[id].op->selects;
+    path.guarded = path.guarded || graph_->nodes[id].op->selects;
+    // A gradient taken inside the body may have asked an earlier scan for more results.
+    if (graph_->nodes[id].kind == Kind::scan_result && graph_->operand(id, 0) < loop.id)
+      again[id] = id;
     if (again[id] == 0) again[id] = graph_->copy(*graph_, id, again.data);
   }
 
@@ -143,15 +201,16 @@ constexpr void Differentiation::through_scan(Value scan) {
   for (int i = 0; i < carries; ++i) {
     if (!takes_gradient(carry(i).node())) continue;
     Value last;
-    for (const Value result : results) {
-      if (is<Final>(result.node()) && result.operand(1).id == carry(i).id) last = of(result.id);
+    for (int r = 0; r < results.size; ++r) {
+      if (is<Final>(results[r].node()) && results[r].operand(1).id == carry(i).id) last = seeds[r];
     }
     incoming[i] = open_carry(reverse, carry(i), last);
-    body.add(again[scan.operand(2 + 2 * i).id], incoming[i], guarded);
+    body.add(again[scan.operand(2 + 2 * i).id], incoming[i], {path.guarded, Mode::automatic});
   }
-  for (const Value result : results) {
-    if (!is<Stacked>(result.node())) continue;
-    body.add(again[result.operand(1).id], step_of(of(result.id), reverse), guarded);
+  for (int r = 0; r < results.size; ++r) {
+    if (!is<Stacked>(results[r].node())) continue;
+    body.add(again[results[r].operand(1).id], step_of(seeds[r], reverse),
+             {path.guarded, Mode::automatic});
   }
   body.sweep();
 
@@ -169,19 +228,21 @@ constexpr void Differentiation::through_scan(Value scan) {
     pairs.push(total.id);
     pairs.push((total + body.of(id)).id);
   }
+  Vec<std::pair<int, Value>> sequences;
+  for (int id = loop.id + 1; id < scan.id; ++id) {
+    if (graph_->nodes[id].kind != Kind::element || graph_->nodes[id].region != loop.id) continue;
+    if (const Value each = body.of(again[id])) sequences.push({graph_->operand(id, 0), each});
+  }
   const Value closed = close_loop(reverse, pairs.span());
 
-  for (int i = 0; i < totals.size; ++i)
-    add(body.captured_[i], final_of(closed, totals[i]), guarded);
+  for (int i = 0; i < totals.size; ++i) {
+    add(body.captured_[i], final_of(closed, totals[i]), path);
+  }
   for (int i = 0; i < carries; ++i) {
     if (!incoming[i] || carry(i).node().count < 2) continue;
-    add(carry(i).operand(1).id, final_of(closed, incoming[i]), guarded);
+    add(carry(i).operand(1).id, final_of(closed, incoming[i]), path);
   }
-  for (int id = loop.id + 1; id < scan.id; ++id) {
-    const Node node = graph_->nodes[id];
-    if (node.kind != Kind::element || node.region != loop.id || !body.of(again[id])) continue;
-    add(graph_->operand(id, 0), stacked(closed, body.of(again[id])), guarded);
-  }
+  for (const auto& [sequence, each] : sequences) add(sequence, stacked(closed, each), path);
 }
 
 }  // namespace tenon::detail

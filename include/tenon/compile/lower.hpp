@@ -29,7 +29,8 @@ class Lowering {
         tables_(tables),
         code_(source.nodes.size + 64),
         renamed_(source.nodes.size),
-        counter_entry_(training ? tables.find(Space::variables, random_step_name) : -1) {}
+        counter_entry_(tables.find(Space::variables, random_step_name)),
+        training_(training) {}
 
   constexpr CodeOf<Vec> run() {
     for (int id = 1; id < source_.nodes.size; ++id) {
@@ -40,7 +41,7 @@ class Lowering {
         renamed_.data[id] = translate(id);
       }
     }
-    if (counter_ != 0) advance_counter();
+    if (counter_ != 0 && (training_ || draws_in_training_scope())) advance_counter();
     write_all(assignments_);
     return static_cast<CodeOf<Vec>&&>(code_);
   }
@@ -114,6 +115,13 @@ class Lowering {
     return target;
   }
 
+  constexpr bool draws_in_training_scope() const {
+    for (const Node& node : source_.nodes) {
+      if (node.attribute == 1 && is<Uniform>(node)) return true;
+    }
+    return false;
+  }
+
   constexpr void advance_counter() {
     const int one = code_.add(info<Literal>, ElementType::int64, 0, 1);
     assign(counter_, code_.add(info<Add>, ElementType::int64, 0, 0, counter_, one));
@@ -185,6 +193,7 @@ class Lowering {
   Vec<Pending> assignments_;
   Vec<bool> assigned_{tables_.entries.size};
   int counter_entry_;
+  bool training_;
   int counter_ = 0;
 };
 

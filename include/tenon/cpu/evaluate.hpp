@@ -63,7 +63,7 @@ template <class T, int Rank>
 inline constexpr int host_rank<HostLeaf<T, Rank>> = Rank;
 template <class Op, class T, class... In>
 inline constexpr int host_rank<HostExpr<Op, T, In...>> =
-    ((host_rank<In> == any_rank) || ...) ? any_rank : std::max({host_rank<In>...});
+    std::min({host_rank<In>...}) == any_rank ? any_rank : std::max({host_rank<In>...});
 
 /// The arguments of an expression, and the shape that they broadcast to.
 class HostOperands {
@@ -160,7 +160,8 @@ class HostOperands {
 
   template <class Op, class T, class... In>
   void collect(const HostExpr<Op, T, In...>& expression) {
-    boost::hana::for_each(expression.operands, [this](const auto& operand) { collect(operand); });
+    boost::hana::for_each(expression.operands,
+                          [this](const auto& operand) { this->collect(operand); });
   }
 
   std::string describe_shapes() const {
@@ -202,6 +203,12 @@ auto evaluate(const Expression& expression) {
   Result result(shape);
   detail::evaluate_to<E>(operands, result.data());
   return result;
+}
+
+/// After a mistake in the expression, which has been reported.
+template <detail::BrokenTensor Expression>
+xt::xarray<float> evaluate(const Expression&) {
+  return {};
 }
 
 /// The same, into memory of the right shape or, for a flat range, size. It may be an operand too.

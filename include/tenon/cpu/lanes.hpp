@@ -186,7 +186,11 @@ struct Lanes {
   }
 
   TENON_DETAIL_SHARED static Part negate(Part a) {
-    return std::floating_point<T> ? -a : Part(Held{0}) - a;
+    if constexpr (std::floating_point<T>) {
+      return a ^ Part(-Held{0});  // xsimd subtracts from 0 on AVX-512, which loses the sign of -0.
+    } else {
+      return Part(Held{0}) - a;
+    }
   }
 
   TENON_DETAIL_SHARED static Part flag(typename Part::batch_bool_type condition) {

@@ -39,7 +39,7 @@ concept Effect = requires(const T& effect, int entry) {
 };
 
 template <class Net>
-struct Assignment {
+struct [[nodiscard("give it to action or with_update")]] Assignment {
   using graph_type = Net;
   Value node;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <tenon/graph/initializer.hpp>
 #include <tenon/graph/scope.hpp>
 #include <tenon/graph/tensor.hpp>
@@ -70,6 +71,21 @@ constexpr bool has_element_count(const Formulas& shape, Index count) {
   return product == count;
 }
 
+template <class T>
+constexpr bool can_initialize(const Initializer& initializer) {
+  if constexpr (std::integral<T>) {
+    const auto fits = [](double x) {
+      return x >= static_cast<double>(std::numeric_limits<T>::lowest()) &&
+             x < static_cast<double>(std::numeric_limits<T>::max()) + 1;
+    };
+    if (initializer.distribution == Distribution::fill) return fits(initializer.a);
+    return initializer.distribution == Distribution::uniform && fits(initializer.a) &&
+           initializer.b >= initializer.a && fits(std::max(initializer.a, initializer.b - 1));
+  } else {
+    return true;
+  }
+}
+
 template <Role As, class T, auto... D, class Net, class Values>
 constexpr auto declare_tensor(Graph<Net>& graph, const Label& label, const Values& values) {
   constexpr bool listed = std::is_array_v<Values>;
@@ -87,6 +103,8 @@ constexpr auto declare_tensor(Graph<Net>& graph, const Label& label, const Value
       for (const T value : values) graph.tables.numbers.push(literal_bits(entry.type, value));
     } else {
       entry.initializer = values;
+      if (!can_initialize<T>(values))
+        graph.mistakes.push({Problem::out_of_range, -1, "the initializer", label.site()});
     }
     return Tensor<Net, T, canonical<D>...>(declare_source(graph, entry, label));
   }
@@ -149,6 +167,13 @@ template <class T, auto... D, class Net, std::size_t Count>
 constexpr auto constant(Graph<Net>& graph, const Label& label,
                         const std::type_identity_t<T> (&values)[Count]) {
   return detail::declare_tensor<Role::constant, T, D...>(graph, label, values);
+}
+
+/// The same, with one number in every element.
+template <class T, auto... D, class Net, detail::NumberFor<T> N>
+constexpr auto constant(Graph<Net>& graph, const Label& label, N value) {
+  return detail::declare_tensor<Role::constant, T, D...>(
+      graph, label, init::constant(static_cast<double>(value)));
 }
 
 /// Lets runs ask for `tensor` by name.

@@ -12,6 +12,7 @@ enum class Distribution : std::uint8_t { fill, uniform, normal, fan_in, listed, 
 struct Initializer {
   // Not an aggregate, or it would compete with a braced list of values.
   Initializer() = default;
+
   constexpr Initializer(Distribution kind, double first, double second, Index index)
       : distribution(kind), a(first), b(second), reference(index) {}
 

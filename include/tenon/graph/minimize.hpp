@@ -60,7 +60,7 @@ struct StageOf;
 
 /// The effect that `minimize` returns. It is recorded by `action`, whose name its state takes.
 template <class Net, class Optimizer>
-struct Minimization {
+struct [[nodiscard("give it to action")]] Minimization {
   using graph_type = Net;
   Optimizer optimizer;
   Value loss;

@@ -15,8 +15,9 @@ struct GraphsDiffer {
 
 template <class... Operands>
 struct HostArrayInOp {
-  static_assert(never<Operands...>,
-                "tenon: a host array is no tensor; declare an input and feed the array to it");
+  static_assert(
+      never<Operands...>,
+      "tenon: a host array is no tensor; feed it to an input or, for evaluate, wrap it in view");
 };
 
 template <class... Shapes>
@@ -136,6 +137,10 @@ using Misfit =
 /// Tensors of one graph, element type and shape.
 template <class A, class B>
 concept Alike = Sound<A, B> && A::type.element == B::type.element && A::type.shape == B::type.shape;
+
+// A variable, since Clang would explain a concept at length.
+template <class To, class From>
+inline constexpr bool same_graph_type_and_shape = Alike<To, From> || BrokenTensor<From>;
 
 template <class A, class B>
 struct WhyUnlike {

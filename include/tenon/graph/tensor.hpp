@@ -36,7 +36,7 @@ class Tensor : detail::Operators<Tensor<Net, T, D...>> {
 
   /// From another spelling of the same shape, such as 784U for 784.
   template <class U, auto... E, class From>
-    requires detail::Alike<Tensor, Tensor<From, U, E...>> || std::same_as<From, detail::Broken>
+    requires detail::same_graph_type_and_shape<Tensor, Tensor<From, U, E...>>
   constexpr Tensor(const Tensor<From, U, E...>& other) : value_(value_of(other)) {}
 
   template <detail::Operand Other>

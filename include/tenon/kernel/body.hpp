@@ -44,7 +44,7 @@ TENON_DETAIL_SHARED void perform(V&, Yield<T, Reduced>, const Held& held, const 
 template <class Port, class... Instructions, int... At>
 TENON_DETAIL_SHARED void run_body(const Port& port, Body<Instructions...>,
                                   std::integer_sequence<int, At...>) {
-  Registers<Register<At, typename Port::template Value<typename Instructions::type>>...> held;
+  Registers<Register<At, typename Port::template Value<typename Instructions::type>>...> held{};
   (perform(held.Register<At, typename Port::template Value<typename Instructions::type>>::value,
            Instructions{}, held, port),
    ...);

@@ -1,7 +1,8 @@
 // Views that reorder, repeat, add or drop axes. They move no data: kernels read through them.
 #pragma once
 
-#include <tenon/graph/tensor.hpp>
+#include <tenon/graph/action.hpp>
+#include <tenon/graph/map.hpp>
 
 namespace tenon {
 namespace detail {
@@ -144,9 +145,20 @@ constexpr auto broadcast(const X& x, detail::Caller caller = {}) {
     } else {
       const detail::Value value = value_of(x);
       const detail::AtSite at(value.graph, caller);
-      return Result(detail::stretch(value, value.graph->intern(Result::type.shape)));
+      return Result(detail::stretch(detail::alias(value), value.graph->intern(Result::type.shape)));
     }
   }
+}
+
+/// The effect of setting every element of a variable to a number.
+template <AnyTensor Target, detail::NumberFor<typename Target::value_type> N>
+constexpr auto assign(const Target& target, N number, detail::Caller caller = {}) {
+  const detail::Value variable = value_of(target);
+  const detail::AtSite at(variable.graph, caller);
+  const detail::Value value =
+      detail::record_operand<typename Target::value_type>(variable.graph, number);
+  return assign(target, typename Target::tensor_type(detail::stretch(value, variable.shape())),
+                caller);
 }
 
 /// A tensor with `value` in every element. It takes no memory.

@@ -16,12 +16,17 @@ struct CheckIndex : detail::Primitive {
 
 namespace detail {
 
-/// The entry of the input that `x` is, or is a view or conversion of; or -1.
-constexpr int origin(Value x) {
-  while (is_view(x.node().kind) || x.node().kind == Kind::forward || is<Convert>(x.node())) {
-    x = x.operand(0);
+/// The entry of an input that `x` comes from by a few steps, or -1.
+constexpr int origin(Value x, int steps = 8) {
+  const Node node = x.node();
+  if (node.kind == Kind::input) return static_cast<int>(node.attribute);
+  for (int k = 0; k < node.count && steps > 0; ++k) {
+    const Value operand = x.operand(k);
+    const bool is_data =
+        operand.type() != ElementType::boolean && (k == 0 || node.kind == Kind::map);
+    if (const int entry = is_data ? origin(operand, steps - 1) : -1; entry >= 0) return entry;
   }
-  return x.node().kind == Kind::input ? static_cast<int>(x.node().attribute) : -1;
+  return -1;
 }
 
 /// `indices`, in a run where each is a position along the last axis of `table`.

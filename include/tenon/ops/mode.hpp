@@ -12,14 +12,15 @@ struct ByMode : detail::Primitive {
 
   static constexpr detail::Value record(detail::Value training, detail::Value evaluation) {
     detail::Recorder* graph = training.graph;
-    if (graph->mode != Mode::automatic)
-      return graph->mode == Mode::training ? training : evaluation;
+    if (graph->mode != Mode::automatic) {
+      return detail::alias(graph->mode == Mode::training ? training : evaluation);
+    }
     return {graph, graph->add(detail::info<ByMode>, training.type(), training.shape(), 0,
                               training.id, evaluation.id)};
   }
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    const detail::Value zeros = detail::zeros_like(back.gradient);
-    return operand == 0 ? record(back.gradient, zeros) : record(zeros, back.gradient);
+  /// The pass notes in which mode each operand's gradient exists.
+  static constexpr detail::Value gradient(const detail::Backward& back, int) {
+    return back.gradient;
   }
 };
 

@@ -11,7 +11,8 @@
 
 namespace tenon {
 
-/// A number in [0, 1), from a key, a position and a step.
+/// A number in [0, 1), from a key, a position and a step. The attribute is 1 if a scope holds it in
+/// training mode, whatever the run is.
 struct Uniform : detail::MapOp {
   static constexpr const char* name = "uniform";
 
@@ -33,13 +34,16 @@ inline constexpr const char* random_step_name = "random.step";
 
 constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType type, int shape) {
   constexpr ElementType integer = ElementType::int64;
-  const int stream = graph.declare(make_entry(Role::random, type, shape), graph.scope.text,
+  const int stream = graph.declare(make_entry(Role::random, integer, 0), graph.scope.text,
                                    label.text().text, graph.sharing || label.is_shared());
   const Entry seed_entry = make_entry(Role::training, integer, 0, {Distribution::seed, 0, 0, 0});
   const Value seed = declare_source(graph, seed_entry, "", "random.seed", true);
   const Value step =
       declare_source(graph, make_entry(Role::training, integer, 0), "", random_step_name, true);
-  const Value key = seed + literal(seed, graph.tables.entries[stream].hash);
+  // Each use of a shared name draws numbers of its own. A stream has no node, so that counts them.
+  Entry& named = graph.tables.entries[stream];
+  const Value key =
+      seed + literal(seed, named.hash + hash_factor * static_cast<std::uint64_t>(named.node++));
 
   Value position = iota(&graph, integer, shape);
   Value stride = count(&graph, integer, shape, all_axes(position.rank()));
@@ -47,7 +51,9 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
     position = position + step_number(loop) * stride;
     stride = stride * count(&graph, integer, loop.shape(), axis_bit(0));
   }
-  return emit_map(info<Uniform>, type, key, position, step);
+  const Value draw = emit_map(info<Uniform>, type, key, position, step);
+  graph.nodes[draw.id].attribute = graph.mode == Mode::training ? 1 : 0;
+  return draw;
 }
 
 }  // namespace detail

@@ -21,7 +21,7 @@ namespace detail {
 
 template <PrimitiveOp Op>
 constexpr Value emit_reduce(Value x, Axes axes, bool keep) {
-  if (axes == 0) return x;
+  if (axes == 0) return alias(x);
   return emit_shaped<Op>(x, x.graph->intern(reduced_shape(x.extents(), axes, keep)), axes);
 }
 

@@ -58,6 +58,8 @@ struct ArgumentOf<Of, Feed<Key, Data>> : ArgumentDefaults {
   static constexpr auto mistake() {
     if constexpr (fed < 0) {
       return Found<UnknownInput<ShownKey<Key>>>{};
+    } else if constexpr (!HostData<Data>) {
+      return Found<NotHostData<ShownKey<Key>, Data>>{};
     } else {
       return data_mistake<Of, fed, Data, true>();
     }
@@ -74,6 +76,8 @@ struct ArgumentOf<Of, Into<Key, Data>> : ArgumentDefaults {
   static constexpr auto mistake() {
     if constexpr (asked < 0 || Of.entries[asked].role != Role::output) {
       return Found<UnknownOutput<ShownKey<Key>>>{};
+    } else if constexpr (!HostData<Data>) {
+      return Found<NotHostData<ShownKey<Key>, Data>>{};
     } else if constexpr (!Writable<Data> || (!std::is_reference_v<Data> && OwnsItsElements<Data>)) {
       return Found<NotWritable<ShownKey<Key>>>{};
     } else {

@@ -36,13 +36,13 @@ concept HostData = HostArray<V> || Number<V>;
 
 /// Gives the input `Key` its value: an xtensor container, view or expression, a flat range in
 /// row-major order, or a number.
-template <Name Key, detail::HostData Data>
+template <Name Key, class Data>
 constexpr detail::Feed<Key, Data> feed(Data&& data) {
   return {std::forward<Data>(data)};
 }
 
 /// Asks for the output `Key`, and says where to write it. The memory must have the right size.
-template <Name Key, detail::HostData Data>
+template <Name Key, class Data>
 constexpr detail::Into<Key, Data> into(Data&& data) {
   return {std::forward<Data>(data)};
 }

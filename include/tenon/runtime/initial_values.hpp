@@ -19,6 +19,8 @@ class InitialValues {
         options_(options),
         key_(tables.entries[entry].hash),
         initializer_(tables.entries[entry].initializer) {
+    // A constant is part of the graph, so all its models agree on it.
+    if (tables.entries[entry].role == Role::constant) options_.seed = 0;
     if (initializer_.distribution != Distribution::fan_in) return;
     const Index fan = initializer_.reference == 0
                           ? dimensions.elements(tables.entries[entry].shape, ~axis_bit(0))
@@ -38,7 +40,7 @@ class InitialValues {
       case Distribution::seed:
         return static_cast<T>(random_bits(options_.seed, options_.rank, 0));
       default:
-        return static_cast<T>(draw(position));
+        return static_cast<T>(std::integral<T> ? std::floor(draw(position)) : draw(position));
     }
   }
 

@@ -86,6 +86,12 @@ struct ExtentBelongsToRun {
   static_assert(never<Dimension...>,
                 "tenon: no variable uses this dimension; bind it in the run instead");
 };
+template <class... Data>
+struct NotHostData {
+  static_assert(
+      never<Data...>,
+      "tenon: data must be an xtensor expression, a flat range such as std::span, or a number");
+};
 template <class... NameWantedGiven>
 struct WrongElementType {
   static_assert(never<NameWantedGiven...>, "tenon: the data has the wrong element type");

@@ -42,15 +42,18 @@ auto unwrap(std::tuple<Values...>&& values) {
 // After a mistake, a call returns what is least likely to cause a second error.
 
 struct UnknownResult {
-  template <class T>
+  operator float() const;
+  template <XExpression T>
   operator T() const;
 };
 
 /// An unknown name may be an action, so this may have been meant as one value too.
 template <class Tuple>
-struct UnknownResults : Tuple {
-  template <class T>
-  operator T() const;
+struct UnknownResults : UnknownResult {
+  template <std::size_t At>
+  std::tuple_element_t<At, Tuple> get() const {
+    return {};
+  }
 };
 
 template <const Tables& Of, Name Key>

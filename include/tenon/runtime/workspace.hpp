@@ -31,7 +31,7 @@ class Workspace {
       : state_(tables, options, extents), arena_(state_.device().allocate(0)) {}
 
   /// A copy is as well prepared as the original.
-  Workspace(const Workspace& other) : state_(other.state_), runs_(other.runs_) {
+  Workspace(const Workspace& other) : state_(other.state()), runs_(other.runs_) {
     grow_arena(other.arena_bytes_, state_.dimensions());
   }
   Workspace(Workspace&&) noexcept = default;
@@ -42,8 +42,14 @@ class Workspace {
   Workspace& operator=(Workspace&&) noexcept = default;
   ~Workspace() = default;
 
-  State<D>& state() { return state_; }
-  const State<D>& state() const { return state_; }
+  State<D>& state() {
+    require_state();
+    return state_;
+  }
+  const State<D>& state() const {
+    require_state();
+    return state_;
+  }
 
   /// Checks the ports, and makes the run ready for data of their shapes.
   Run& bind(const Executable<D>& executable, Span<Port> ports) {
@@ -81,8 +87,12 @@ class Workspace {
   }
 
  private:
-  [[gnu::noinline]] Run& rebind(const Executable<D>& executable, Span<Port> ports) {
+  void require_state() const {
     if (state_.memory() == nullptr) fail("the model has been moved from");
+  }
+
+  [[gnu::noinline]] Run& rebind(const Executable<D>& executable, Span<Port> ports) {
+    require_state();
     int index = 0;
     while (index < runs_.size && runs_[index].executable != &executable) ++index;
     if (index == runs_.size) {
@@ -193,7 +203,7 @@ class Workspace {
 
   [[noreturn]] static void refuse(BoundPlan& bound, const IndexCheck& check, std::int64_t index) {
     bound.invalidate();  // A loop may have moved its arguments.
-    fail(check.entry < 0 ? "a tensor of labels" : bound.dimensions.subject(check.entry), " holds ",
+    fail(check.entry < 0 ? "a tensor of labels" : bound.dimensions.subject(check.entry), " gives ",
          index, ", which is out of range for the ", bound.dimensions.extents(check.shape).last(),
          " classes at ", describe(check.site).view());
   }

@@ -48,10 +48,13 @@ struct Net {
     auto a = scan([](auto, auto x) { return std::pair{x, x}; }, w, clip).first;
 #elif defined(REPEATED_PARAMETER)  // declared twice | fc.weight
     auto a = dense<10>("fc", image);
+#elif defined(INITIALIZER_RANGE)  // out of range | the initializer
+    auto a = state<std::uint8_t>(g, "s", init::constant(300));
 #elif defined(SHARED_DIFFERS)  // shared, but with another shape | fc.weight
     auto a = dense<9>(shared("fc"), image);
 #else
     auto a = logits + matmul(image, w) + dense<10>(shared("fc"), image) + sum<1>(logits, keepdim);
+    state<std::uint8_t>(g, "s", init::constant(255));
     output("b", broadcast<batch, batch>(sum<1>(logits, keepdim)) - sum<1>(logits));
     output("c", exp(cast<float>(label * 2)) + sum<1, 2>(reshape<batch, 2, 5>(logits)));
     output("d", scan([](auto h, auto x) { return std::pair{h, x}; }, w, clip).first);

@@ -17,6 +17,5 @@ struct Net {
 
 }  // namespace
 
-float first_output() {
-  return tenon::Model<Net>().run<"y0">();
-}  // NOLINT(misc-use-internal-linkage)
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+float first_output() { return tenon::Model<Net>().run<"y0">(); }
