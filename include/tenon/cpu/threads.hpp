@@ -29,7 +29,7 @@ inline void run_team([[maybe_unused]] int threads, Index count, Tasks tasks, con
 }
 
 /// Waking a team takes about as long as this many operations on a lane.
-inline constexpr Index parallel_work = Index{1} << 17;
+inline constexpr Index parallel_work = Index{1} << 19;
 
 /// `work` estimates the operations of all tasks together. A task's result must not depend on how
 /// tasks are shared.
