@@ -86,7 +86,7 @@ TEST_CASE("a row that where leaves out stays out of a product's gradient") {
   const xt::xtensor<float, 2> x{{1, 2}, {NAN, INFINITY}};
   Model<MaskedRows> model;
   CHECK_CLOSE(model.run<"slope">(feed<"x">(x), feed<"keep">(std::array{true, false})),
-              Array({{6}, {12}}));
+              xt::transpose(Array{{6, 12}}));
   CHECK(std::isnan(model.run<"slope">(feed<"x">(x), feed<"keep">(std::array{true, true}))(0, 0)));
 }
 
