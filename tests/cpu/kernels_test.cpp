@@ -59,6 +59,23 @@ TEST_CASE("functions of floats") {
                           -infinity, nan});
 }
 
+struct Doubles {
+  static constexpr void define(Graph<Doubles>& g) {
+    auto x = input<double, batch>(g, "x");
+    output("exp", exp(x));
+    output("log", log(x));
+    output("tanh", tanh(x));
+  }
+};
+
+TEST_CASE("functions of extreme doubles") {
+  const Array x{0, 1e-300, 19, -25, 709.7, 710, -700, 1e300, -1e300, infinity, -infinity, nan};
+  const auto [powers, logs, tangents] = Model<Doubles>().run<"exp", "log", "tanh">(feed<"x">(x));
+  CHECK_CLOSE(powers, xt::exp(x), 1e-14);
+  CHECK_CLOSE(logs, xt::log(x), 1e-14);
+  CHECK_CLOSE(tangents, xt::tanh(x), 1e-14);
+}
+
 TEST_CASE("negation flips the sign of zero") {
   CHECK(std::signbit(Model<Floats>().run<"negated">(feed<"x">(std::array{0.F}))(0)));
 }

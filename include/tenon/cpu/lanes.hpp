@@ -166,7 +166,7 @@ struct Lanes {
     return each([](Part a) { return xsimd::sqrt(a); }, *this);
   }
   TENON_DETAIL_SHARED Lanes tanh() const {
-    return each([](Part a) { return xsimd::tanh(a); }, *this);
+    return each([](Part a) { return keep_nan(a, xsimd::tanh(bounded(a, T{20}))); }, *this);
   }
 
  private:
@@ -178,11 +178,18 @@ struct Lanes {
     return result;
   }
 
+  /// Within the limit, and not NaN. xsimd's exp converts to an integer, which must be able to hold
+  /// it.
+  TENON_DETAIL_SHARED static Part bounded(Part x, T limit) {
+    const Part below = xsimd::select(x < Part(limit), x, Part(limit));
+    return xsimd::select(below > Part(-limit), below, Part(-limit));
+  }
+
   /// xsimd's exp overflows a little early, so a large operand has a factor of e taken out.
   TENON_DETAIL_SHARED static Part exp_of(Part x) {
     const auto large = x > Part(T{80});
-    const Part power = xsimd::exp(xsimd::select(large, x - Part(T{1}), x));
-    return xsimd::select(large, power * Part(std::numbers::e_v<T>), power);
+    const Part power = xsimd::exp(bounded(xsimd::select(large, x - Part(T{1}), x), T{800}));
+    return keep_nan(x, xsimd::select(large, power * Part(std::numbers::e_v<T>), power));
   }
 
   TENON_DETAIL_SHARED static Part negate(Part a) {

@@ -136,7 +136,8 @@ class BoundPlan {
   std::byte* address(int slot) const { return arena_ + blocks_[block_of_[slot] - 1].offset; }
 
   void reserve_staging(Attachment& attachment) const {
-    if (attachment.staging.reserve(attachment.bytes)) return;
+    // Even empty data gets an address, since kernels add offsets to it.
+    if (attachment.staging.reserve(std::max(attachment.bytes, Index{1}))) return;
     fail("can't allocate ", attachment.bytes, " bytes to copy ",
          dimensions.subject(static_cast<int>(plan_->slots[attachment.slot].attribute)));
   }
