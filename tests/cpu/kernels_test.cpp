@@ -69,7 +69,8 @@ struct Doubles {
 };
 
 TEST_CASE("functions of extreme doubles") {
-  const Array x{0, 1e-300, 19, -25, 709.7, 710, -700, 1e300, -1e300, infinity, -infinity, nan};
+  const Array x{0,    1e-300, 19,     -25,      709.7,     710,
+                -700, 1e300,  -1e300, HUGE_VAL, -HUGE_VAL, std::nan("")};
   const auto [powers, logs, tangents] = Model<Doubles>().run<"exp", "log", "tanh">(feed<"x">(x));
   CHECK_CLOSE(powers, xt::exp(x), 1e-14);
   CHECK_CLOSE(logs, xt::log(x), 1e-14);
