@@ -89,6 +89,9 @@ enum class Problem : std::uint8_t {
   not_assignable,
   two_writes,
   leaves_scan,
+  unknown_scope,
+  scopes_differ,
+  sparse_rows,
   out_of_range,
 };
 
