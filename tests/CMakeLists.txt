@@ -10,6 +10,8 @@ find_package(ZLIB REQUIRED)
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_settings INTERFACE ${tenon_targets} tenon_warnings doctest::doctest)
+target_compile_definitions(test_settings INTERFACE
+                           TENON_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 # Compiling the tests takes far longer than running them.
 target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1> -UNDEBUG)
 
