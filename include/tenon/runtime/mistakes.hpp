@@ -44,6 +44,22 @@ struct LeavesScan {
   static_assert(never<NameAndLine...>,
                 "tenon: values leave a scan's cell only as its carry or its output");
 };
+template <class... NameAndLine>
+struct UnknownScope {
+  static_assert(never<NameAndLine...>,
+                "tenon: this is not the whole name of a scope or a variable that can be used here");
+};
+template <class... NameAndLine>
+struct ScopesDiffer {
+  static_assert(never<NameAndLine...>,
+                "tenon: the source scope lacks this variable, or has it in another shape or type");
+};
+template <class... NameAndLine>
+struct SparseRows {
+  static_assert(never<NameAndLine...>,
+                "tenon: a sparse embedding's weight can only be looked up, and its gradient can't "
+                "be accumulated");
+};
 template <class... SubjectAndLine>
 struct OutOfRange {
   static_assert(never<SubjectAndLine...>, "tenon: this value is out of range");
@@ -204,6 +220,12 @@ constexpr auto recorded_mistake() {
       return typename Shown::template as<TwoWrites>{};
     } else if constexpr (problem == Problem::leaves_scan) {
       return typename Shown::template as<LeavesScan>{};
+    } else if constexpr (problem == Problem::unknown_scope) {
+      return typename Shown::template as<UnknownScope>{};
+    } else if constexpr (problem == Problem::scopes_differ) {
+      return typename Shown::template as<ScopesDiffer>{};
+    } else if constexpr (problem == Problem::sparse_rows) {
+      return typename Shown::template as<SparseRows>{};
     } else {
       return typename Shown::template as<OutOfRange>{};
     }
