@@ -1,10 +1,88 @@
-#include <support/reference.hpp>
+#include <support/pytorch.hpp>
+#include <tenon/optim/adagrad.hpp>
+#include <tenon/optim/follow.hpp>
+#include <tenon/optim/rmsprop.hpp>
 #include <tenon/tenon.hpp>
 
 namespace {
 
 using namespace tenon;
 using support::Array;
+
+/// The cases of tests/reference/optimizers.py. Each has a scope, with `w` and the action `train`.
+struct Rules {
+  static constexpr void define(Graph<Rules>& g) {
+    auto x = input<double, 3>(g, "x");
+    const auto add = [&](const char* name, auto optimizer) {
+      const Scope scope(g, name);
+      auto w = parameter<double, 3>(g, "w");
+      action(g, "train", optimizer.minimize(sum(x * w * w + w)));
+    };
+    add("sgd", Sgd{});
+    add("momentum", Sgd{.learning_rate = 0.1, .momentum = 0.9});
+    add("dampened",
+        Sgd{.learning_rate = 0.1, .momentum = 0.8, .dampening = 0.3, .weight_decay = 0.2});
+    add("nesterov", Sgd{.learning_rate = 0.1, .momentum = 0.7, .nesterov = true});
+    add("adam", Adam{});
+    add("amsgrad", Adam{.learning_rate = 0.1,
+                        .beta1 = 0.8,
+                        .beta2 = 0.5,
+                        .epsilon = 0.01,
+                        .weight_decay = 0.2,
+                        .amsgrad = true});
+    add("adamw", AdamW{});
+    add("amsgradw", AdamW{.learning_rate = 0.1,
+                          .beta1 = 0.8,
+                          .beta2 = 0.5,
+                          .epsilon = 0.01,
+                          .weight_decay = 0.2,
+                          .amsgrad = true});
+    add("rmsprop", RmsProp{});
+    add("centered", RmsProp{.learning_rate = 0.05,
+                            .alpha = 0.8,
+                            .epsilon = 0.01,
+                            .momentum = 0.6,
+                            .centered = true,
+                            .weight_decay = 0.2});
+    add("adagrad", Adagrad{});
+    add("decayed", Adagrad{.learning_rate = 0.3,
+                           .learning_rate_decay = 0.1,
+                           .initial_accumulator = 0.5,
+                           .epsilon = 0.01,
+                           .weight_decay = 0.2});
+  }
+};
+
+TEST_CASE("each optimizer has PyTorch's trajectory and slots") {
+  const support::PyTorch reference("optimizers");
+  Model<Rules> model;
+  std::vector<std::string> weights;
+  std::size_t slots = 0;
+  for (const VariableInfo& variable : model.variables()) {
+    if (variable.role == Role::parameter) weights.emplace_back(variable.name);
+    if (variable.role == Role::training && !variable.shape.empty()) ++slots;
+  }
+  REQUIRE(weights.size() == 12);
+  for (const std::string& name : weights) model.write(name, reference["start"]);
+
+  for (std::size_t step = 0; step < 10; ++step) {
+    model.run<"sgd.train", "momentum.train", "dampened.train", "nesterov.train", "adam.train",
+              "amsgrad.train", "adamw.train", "amsgradw.train", "rmsprop.train", "centered.train",
+              "adagrad.train", "decayed.train">(feed<"x">(support::row(reference["x"], step)));
+    for (const std::string& name : weights) {
+      INFO(name, " after step ", step);
+      CHECK_CLOSE(model.read<double>(name), support::row(reference[name], step), 1e-11);
+    }
+  }
+
+  CHECK(slots == reference.names("slots.").size());
+  for (const std::string& name : reference.names("slots.")) {
+    CAPTURE(name);
+    const std::string scope = name.substr(6, name.rfind('.') - 5);
+    const std::string slot = scope + "train." + scope + "w" + name.substr(name.rfind('.'));
+    CHECK_CLOSE(model.read<double>(slot), reference[name], 1e-11);
+  }
+}
 
 /// The gradient is whatever is fed.
 template <class T>
@@ -59,14 +137,75 @@ TEST_CASE("Adam follows its formula with other settings") {
   }
 }
 
-TEST_CASE("P7: decaying state reaches 0, and the caller keeps its subnormal numbers") {
-  Model<Steered<float>> model;
-  for (int step = 0; step < 1000; ++step) model.run<"adam">(feed<"slope">(step == 0 ? 1 : 0));
-  const float mean = model.get<"adam.w.exp_avg">()(0);
-  CHECK(std::fpclassify(mean) != FP_SUBNORMAL);
-  CHECK(mean < 1e-36F);
-  const volatile float smallest = std::numeric_limits<float>::min();
-  CHECK(std::fpclassify(smallest / 4) == FP_SUBNORMAL);
+/// With decays above a half, the least subnormal number rounds to itself and would never leave.
+struct Decaying {
+  static constexpr int size = 1 << 17;  // enough for each kernel to use two threads
+
+  static constexpr void define(Graph<Decaying>& g) {
+    auto slope = input<float>(g, "slope");
+    const auto add = [&](const char* name, auto optimizer) {
+      const Scope scope(g, name);
+      auto w = parameter<float, size>(g, "w", init::ones);
+      action(g, "train", optimizer.minimize(sum(w * slope)));
+    };
+    add("sgd", Sgd{.momentum = 0.6});
+    add("adam", Adam{.beta1 = 0.6, .beta2 = 0.6, .amsgrad = true});
+    add("adamw", AdamW{.learning_rate = 0.1, .beta1 = 0.6, .beta2 = 0.6, .weight_decay = 4});
+    add("rmsprop", RmsProp{.alpha = 0.6, .momentum = 0.6, .centered = true});
+    add("adagrad", Adagrad{});
+    state<float, size>(g, "online.s");
+    state<float, size>(g, "target.s", init::ones);
+    action(g, "soften", polyak(g, "online", "target", 0.4));
+  }
+};
+
+void step(Model<Decaying>& model, float slope) {
+  model.run<"sgd.train", "adam.train", "adamw.train", "rmsprop.train", "adagrad.train", "soften">(
+      feed<"slope">(slope));
+}
+
+bool is_subnormal(float x) { return std::fpclassify(x) == FP_SUBNORMAL; }
+
+/// Whether this thread, and the one that helps it, can compute subnormal numbers.
+bool threads_keep_subnormals() {
+  bool all = true;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2) reduction(&& : all)
+#endif
+  {
+    const volatile float smallest = std::numeric_limits<float>::min();
+    all = is_subnormal(smallest / 4);
+  }
+  return all;
+}
+
+TEST_CASE("P7: no decaying state stays subnormal, and the caller keeps its subnormal numbers") {
+  // This also starts the second thread, which would otherwise inherit the mode of a run.
+  REQUIRE(threads_keep_subnormals());
+  for (const int threads : {1, 2}) {
+    CAPTURE(threads);
+    Model<Decaying> model({.threads = threads});
+    for (int i = 0; i < 220; ++i) step(model, i == 0 ? 1 : 0);
+    CHECK(threads_keep_subnormals());
+    int vanished = 0;
+    for (const VariableInfo& variable : model.variables()) {
+      if (variable.shape.empty()) continue;
+      CAPTURE(variable.name);
+      const auto values = model.read<float>(variable.name);
+      CHECK(std::none_of(values.data(), values.data() + values.size(), is_subnormal));
+      if (std::abs(values(0)) < 1e-36F) ++vanished;
+    }
+    // Both states, AdamW's weight, and the slots but for two that never shrink.
+    CHECK(vanished == 11);
+  }
+}
+
+TEST_CASE("centered RmsProp stays finite when a steady gradient has no variance") {
+  for (const float slope : {0.1F, 0.3F, 0.7F, 1.1F, 1.7F}) {
+    Model<Decaying> model;
+    for (int i = 0; i < 50; ++i) step(model, slope);
+    CHECK(std::isfinite(model.read<float>("rmsprop.w")(0)));
+  }
 }
 
 struct TwoLayers {

@@ -64,4 +64,12 @@ class PyTorch {
   std::map<std::string, Array> arrays_;
 };
 
+/// `array[index]`. It compiles much faster than a view does.
+inline Array row(const Array& array, std::size_t index) {
+  REQUIRE(index < array.shape()[0]);
+  Array part = Array::from_shape(Sizes(array.shape().begin() + 1, array.shape().end()));
+  std::copy_n(array.data() + index * part.size(), part.size(), part.data());
+  return part;
+}
+
 }  // namespace support

@@ -1,7 +1,9 @@
-// What optimizers share. `minimize` leaves a marker that lists its stages; compile/expand.hpp finds
-// the gradients and hands them to each stage in turn: first transforms, then the rule that applies.
+// `minimize` leaves a marker that lists its stages; compile/expand.hpp finds the gradients and
+// hands them to each stage in turn: first transforms, then the rule that applies. Stages are in
+// optim/.
 #pragma once
 
+#include <initializer_list>
 #include <tenon/graph/action.hpp>
 #include <tenon/graph/gradient.hpp>
 
@@ -27,11 +29,16 @@ struct Update {
   int action;
   Vec<Trained> trained;
   Vec<int> assignments;
+  /// Once a stage sets these, assignments take effect only in the runs where `due` holds.
+  Value due{};
+  Value (*select)(Value condition, Value yes, Value no) = nullptr;
 
-  /// Zeros that persist, laid out like the parameter, named `action.parameter.suffix`.
-  constexpr Value slot(Value parameter, const char* suffix) const {
+  /// Numbers that persist, laid out like the parameter, named `action.parameter.suffix`.
+  constexpr Value slot(Value parameter, const char* suffix,
+                       const Initializer& initializer = init::zeros) const {
     const int owner = static_cast<int>(parameter.node().attribute);
-    Entry entry = make_entry(Role::training, parameter.type(), graph.tables.entries[owner].shape);
+    Entry entry = make_entry(Role::training, parameter.type(), graph.tables.entries[owner].shape,
+                             initializer);
     entry.transposed = graph.tables.entries[owner].transposed;
     Text prefix;
     prefix << graph.tables.name(action) << '.' << graph.tables.name(owner) << '.';
@@ -39,7 +46,7 @@ struct Update {
   }
 
   constexpr void assign(Value target, Value next) {
-    assignments.push(emit_assign(target, next).id);
+    assignments.push(emit_assign(target, due.id == 0 ? next : select(due, next, target)).id);
   }
 };
 
@@ -49,37 +56,20 @@ constexpr Value declare_setting(Recorder& graph, const char* name, ElementType t
                         graph.scope.text, name, false);
 }
 
-constexpr Value declare_learning_rate(Value loss, double rate) {
-  if (!(rate >= 0)) loss.graph->report(Problem::out_of_range, -1, "learning_rate");
-  return declare_setting(*loss.graph, "learning_rate", loss.type(), rate);
+constexpr void require_option(Recorder& graph, bool in_range, const char* name) {
+  if (!in_range) graph.report(Problem::out_of_range, -1, name);
 }
 
-/// Each optimizer specialises this, with `record(optimizer, loss)` that adds its stage node.
-template <class Optimizer>
-struct StageOf;
-
-/// The effect that `minimize` returns. It is recorded by `action`, whose name its state takes.
-template <class Net, class Optimizer>
-struct [[nodiscard("give it to action")]] Minimization {
-  using graph_type = Net;
-  Optimizer optimizer;
-  Value loss;
-
-  constexpr Value record(int action) const {
-    Recorder* graph = loss.graph;
-    graph->tables.entries[action].trains = true;
-    const Value stage = StageOf<Optimizer>::record(optimizer, loss);
-    return {graph, graph->add(info<Minimize>, ElementType::boolean, 0, action, loss.id, stage.id)};
-  }
+/// The base of stages. Each has an `update`, and what that needs to know as operands.
+struct Stage : Primitive {
+  static constexpr Kind kind = Kind::stage;
 };
 
-template <class Optimizer, class X>
-constexpr auto minimization(const Optimizer& optimizer, const X& loss) {
-  if constexpr (!Loss<X>) {
-    return invalid_effect(typename WhyNoLoss<X>::type{});
-  } else {
-    return Minimization<typename X::graph_type, Optimizer>{optimizer, value_of(loss)};
-  }
+template <PrimitiveOp Op, class Operands = std::initializer_list<Value>>
+constexpr Value emit_stage(Recorder& graph, const Operands& operands, std::int64_t attribute = 0) {
+  const int id = graph.add(info<Op>, ElementType::boolean, 0, attribute);
+  for (const Value operand : operands) graph.attach(operand.id);
+  return {&graph, id};
 }
 
 }  // namespace detail

@@ -1,11 +1,10 @@
-// Adam (Kingma and Ba, 2015), with PyTorch's defaults and names of slots.
+// Adam (Kingma and Ba, 2015) and AdamW (Loshchilov and Hutter, 2019), with PyTorch's defaults and
+// names of slots.
 #pragma once
 
 #include <limits>
 #include <numbers>
-#include <tenon/graph/minimize.hpp>
-#include <tenon/ops/cast.hpp>
-#include <tenon/ops/math.hpp>
+#include <tenon/optim/minimization.hpp>
 
 namespace tenon {
 
@@ -15,11 +14,29 @@ struct Adam {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
+  double weight_decay = 0;
+  bool amsgrad = false;
 
-  /// The effect of one step on every parameter that `loss` depends on.
+  /// The effect of one step on the parameters that `loss` depends on.
   template <detail::Operand Loss>
-  constexpr auto minimize(const Loss& loss) const {
-    return detail::minimization(*this, loss);
+  constexpr auto minimize(const Loss& loss, const MinimizeOptions& options = {}) const {
+    return detail::minimization(*this, loss, options);
+  }
+};
+
+/// Adam, except that decay shrinks the weights and stays out of the gradient's averages.
+struct AdamW {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 1e-2;
+  bool amsgrad = false;
+
+  /// The effect of one step on the parameters that `loss` depends on.
+  template <detail::Operand Loss>
+  constexpr auto minimize(const Loss& loss, const MinimizeOptions& options = {}) const {
+    return detail::minimization(*this, loss, options);
   }
 };
 
@@ -36,73 +53,48 @@ constexpr double log_of_fraction(double x) {
   return log;
 }
 
-}  // namespace detail
+template <class Optimizer>
+  requires std::same_as<Optimizer, Adam> || std::same_as<Optimizer, AdamW>
+struct RuleOf<Optimizer> {
+  static constexpr bool decoupled = std::same_as<Optimizer, AdamW>;
+  static constexpr const char* name = decoupled ? "adamw" : "adam";
 
-/// Its operands are the rate, the count of steps, and the literals beta1, beta2 and epsilon.
-struct AdamStage : detail::Primitive {
-  static constexpr const char* name = "adam";
-  static constexpr detail::Kind kind = detail::Kind::stage;
-
-  static constexpr void update(detail::Update& update, detail::Value stage) {
-    using detail::convert;
-    using detail::Value;
-    const auto setting = [&](int position) {
-      return detail::literal_value<double>(stage.operand(position).node().attribute);
-    };
-    const double beta1 = setting(2);
-    const double beta2 = setting(3);
-    const Value step = stage.operand(1) + 1.0;
-    update.assign(stage.operand(1), step);
-
-    // In double, since 1 - beta^t cancels nearly all of a float's digits.
-    const Value time = convert(step, ElementType::float64);
-    const auto bias = [&](double beta) {
-      return 1.0 - detail::emit<Exp>(detail::log_of_fraction(beta) * time);
-    };
-    const Value exact_rate = convert(stage.operand(0), ElementType::float64) / bias(beta1);
-    const Value exact_unbias = 1.0 / detail::emit<Sqrt>(bias(beta2));
-
-    for (const ElementType type : {ElementType::float32, ElementType::float64}) {
-      const Value rate = convert(exact_rate, type);
-      const Value unbias = convert(exact_unbias, type);
-      const Value pull1 = detail::literal(rate, 1 - beta1);
-      const Value pull2 = detail::literal(rate, 1 - beta2);
-      const Value epsilon = detail::literal(rate, setting(4));
-      for (const auto& [weight, slope] : update.trained) {
-        if (weight.type() != type) continue;
-        const Value mean = update.slot(weight, "exp_avg");
-        const Value square = update.slot(weight, "exp_avg_sq");
-        const Value next_mean = mean + pull1 * (slope - mean);
-        const Value next_square = square + pull2 * (slope * slope - square);
-        const Value scale = detail::emit<Sqrt>(next_square) * unbias + epsilon;
-        update.assign(mean, next_mean);
-        update.assign(square, next_square);
-        update.assign(weight, weight - rate * next_mean / scale);
-      }
-    }
+  static constexpr void options(auto& adam, auto visit) {
+    visit("beta1", adam.beta1, is_fraction(adam.beta1));
+    visit("beta2", adam.beta2, is_fraction(adam.beta2));
+    visit("epsilon", adam.epsilon, adam.epsilon >= 0);
+    visit("weight_decay", adam.weight_decay, adam.weight_decay >= 0);
+    visit("amsgrad", adam.amsgrad, true);
   }
-};
+  static constexpr bool counts_steps(const Optimizer&) { return true; }
+  static constexpr double penalty(const Optimizer& adam) {
+    return decoupled ? 0 : adam.weight_decay;
+  }
 
-namespace detail {
-
-template <>
-struct StageOf<Adam> {
-  static constexpr Value record(const Adam& adam, Value loss) {
-    Recorder& graph = *loss.graph;
-    const auto require = [&](bool holds, const char* option) {
-      if (!holds) graph.report(Problem::out_of_range, -1, option);
+  static constexpr auto prepare(const Optimizer& adam, const Now& now) {
+    // In double, since 1 - beta^t cancels nearly all of a float's digits. A beta that is out of
+    // range has been reported, and must not stop the pass.
+    const auto bias = [&](double beta) {
+      return 1.0 - emit<Exp>(log_of_fraction(is_fraction(beta) ? beta : 0) * now.time);
     };
-    require(adam.beta1 >= 0 && adam.beta1 < 1, "beta1");
-    require(adam.beta2 >= 0 && adam.beta2 < 1, "beta2");
-    require(adam.epsilon >= 0, "epsilon");
-    const Value operands[] = {declare_learning_rate(loss, adam.learning_rate),
-                              declare_setting(graph, "step", ElementType::int64, 0),
-                              literal(&graph, ElementType::float64, adam.beta1),
-                              literal(&graph, ElementType::float64, adam.beta2),
-                              literal(&graph, ElementType::float64, adam.epsilon)};
-    const Value stage{&graph, graph.add(info<AdamStage>, ElementType::boolean, 0)};
-    for (const Value operand : operands) graph.attach(operand.id);
-    return stage;
+    const Value rate = now.narrow(now.exact_rate() / bias(adam.beta1));
+    const Value unbias = now.narrow(1.0 / emit<Sqrt>(bias(adam.beta2)));
+    const Value shrink =
+        decoupled ? now.narrow(1.0 - adam.weight_decay * now.exact_rate()) : Value{};
+    const Value pull1 = now.number(1 - adam.beta1);
+    const Value pull2 = now.number(1 - adam.beta2);
+    const Value epsilon = now.number(adam.epsilon);
+    return [=](Update& update, Value weight, Value slope) {
+      const Value mean = average_into(update, update.slot(weight, "exp_avg"), pull1, slope);
+      Value square = average_into(update, update.slot(weight, "exp_avg_sq"), pull2, slope * slope);
+      if (adam.amsgrad) {
+        const Value largest = update.slot(weight, "max_exp_avg_sq");
+        square = emit<Maximum>(largest, square);
+        update.assign(largest, square);
+      }
+      const Value scale = emit<Sqrt>(square) * unbias + epsilon;
+      update.assign(weight, (decoupled ? shrink * weight : weight) - rate * mean / scale);
+    };
   }
 };
 

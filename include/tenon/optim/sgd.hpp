@@ -1,40 +1,60 @@
+// Gradient descent, with PyTorch's defaults and names of slots.
 #pragma once
 
-#include <tenon/graph/minimize.hpp>
-#include <tenon/ops/arithmetic.hpp>
-#include <tenon/ops/cast.hpp>
+#include <tenon/optim/minimization.hpp>
 
 namespace tenon {
 
-/// Gradient descent. The rate is the variable `action.learning_rate`.
+/// The rate is the variable `action.learning_rate`.
 struct Sgd {
   double learning_rate = 1e-3;
+  double momentum = 0;
+  double dampening = 0;
+  bool nesterov = false;  ///< needs momentum, and no dampening
+  double weight_decay = 0;
 
-  /// The effect of one step on every parameter that `loss` depends on.
+  /// The effect of one step on the parameters that `loss` depends on.
   template <detail::Operand Loss>
-  constexpr auto minimize(const Loss& loss) const {
-    return detail::minimization(*this, loss);
-  }
-};
-
-/// Its operand is the rate.
-struct SgdStage : detail::Primitive {
-  static constexpr const char* name = "sgd";
-  static constexpr detail::Kind kind = detail::Kind::stage;
-
-  static constexpr void update(detail::Update& update, detail::Value stage) {
-    for (const auto& [weight, slope] : update.trained) {
-      update.assign(weight, weight - detail::convert(stage.operand(0), weight.type()) * slope);
-    }
+  constexpr auto minimize(const Loss& loss, const MinimizeOptions& options = {}) const {
+    return detail::minimization(*this, loss, options);
   }
 };
 
 namespace detail {
 
 template <>
-struct StageOf<Sgd> {
-  static constexpr Value record(const Sgd& sgd, Value loss) {
-    return emit_shaped<SgdStage>(declare_learning_rate(loss, sgd.learning_rate), 0);
+struct RuleOf<Sgd> {
+  static constexpr const char* name = "sgd";
+
+  static constexpr void options(auto& sgd, auto visit) {
+    visit("momentum", sgd.momentum, sgd.momentum >= 0);
+    visit("dampening", sgd.dampening, sgd.dampening >= 0 && sgd.dampening <= 1);
+    visit("nesterov", sgd.nesterov, !sgd.nesterov || (sgd.momentum > 0 && sgd.dampening == 0));
+    visit("weight_decay", sgd.weight_decay, sgd.weight_decay >= 0);
+  }
+  static constexpr bool counts_steps(const Sgd& sgd) {
+    return sgd.momentum != 0 && sgd.dampening != 0;
+  }
+  static constexpr double penalty(const Sgd& sgd) { return sgd.weight_decay; }
+
+  static constexpr auto prepare(const Sgd& sgd, const Now& now) {
+    const Value rate = now.narrow(now.rate);
+    const Value momentum = now.number(sgd.momentum);
+    Value share;
+    if (counts_steps(sgd)) {
+      // The first gradient is not dampened.
+      const Value first = compare<Equal>(now.time, literal(now.time, 1));
+      share = select(first, now.number(1), now.number(1 - sgd.dampening));
+    }
+    return [=](Update& update, Value weight, Value slope) {
+      if (sgd.momentum != 0) {
+        const Value buffer = update.slot(weight, "momentum_buffer");
+        const Value next = momentum * buffer + (share ? share * slope : slope);
+        update.assign(buffer, next);
+        slope = sgd.nesterov ? slope + momentum * next : next;
+      }
+      update.assign(weight, weight - rate * slope);
+    };
   }
 };
 

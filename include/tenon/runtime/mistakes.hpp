@@ -47,7 +47,7 @@ struct LeavesScan {
 template <class... NameAndLine>
 struct UnknownScope {
   static_assert(never<NameAndLine...>,
-                "tenon: this is not the whole name of a scope or a variable that can be used here");
+                "tenon: this is not the whole name of a parameter, or of a scope that has any");
 };
 template <class... NameAndLine>
 struct ScopesDiffer {

@@ -1,0 +1,72 @@
+// What every optimizer's `minimize` takes and returns.
+#pragma once
+
+#include <optional>
+#include <tenon/optim/accumulate.hpp>
+#include <tenon/optim/clip.hpp>
+#include <tenon/optim/filter.hpp>
+#include <tenon/optim/rule.hpp>
+
+namespace tenon {
+
+/// What happens to the gradients before the optimizer sees them, in this order.
+struct MinimizeOptions {
+  // NOLINTBEGIN(readability-redundant-member-init): without them, leaving a field out is a warning.
+  /// Whole names of scopes or parameters: "gen" is gen.fc.weight, but not generator.w.
+  detail::NameList only{};
+  detail::NameList except{};
+  /// One step for this many runs, on the mean of their gradients.
+  int accumulate = 1;
+  /// Limits each element. It becomes the variable `action.clip_value`.
+  std::optional<double> clip_value{};
+  /// Limits the norm of all gradients together. It becomes the variable `action.clip_norm`, and
+  /// `action.gradient_norm` is the norm that the last step compared with it.
+  std::optional<double> clip_norm{};
+  // NOLINTEND(readability-redundant-member-init)
+};
+
+namespace detail {
+
+constexpr Vec<Value> record_transforms(Value loss, const MinimizeOptions& options) {
+  Recorder& graph = *loss.graph;
+  Vec<Value> stages;
+  if (options.only.letters.size > 0) stages.push(FilterStage<true>::record(graph, options.only));
+  if (options.except.letters.size > 0)
+    stages.push(FilterStage<false>::record(graph, options.except));
+  if (options.accumulate != 1) stages.push(AccumulateStage::record(graph, options.accumulate));
+  if (options.clip_value) stages.push(ClipValueStage::record(loss, *options.clip_value));
+  if (options.clip_norm) stages.push(ClipNormStage::record(loss, *options.clip_norm));
+  return stages;
+}
+
+/// The effect that `minimize` returns. It is recorded by `action`, whose name its state takes.
+template <class Net, class Optimizer>
+struct [[nodiscard("give it to action")]] Minimization {
+  using graph_type = Net;
+  Optimizer optimizer;
+  Value loss;
+  MinimizeOptions options;
+
+  constexpr Value record(int action) const {
+    Recorder* graph = loss.graph;
+    graph->tables.entries[action].trains = true;
+    Vec<Value> stages = record_transforms(loss, options);
+    stages.push(RuleStage<Optimizer>::record(loss, optimizer));
+    const int marker = graph->add(info<Minimize>, ElementType::boolean, 0, action, loss.id);
+    for (const Value stage : stages) graph->attach(stage.id);
+    return {graph, marker};
+  }
+};
+
+template <class Optimizer, class X>
+constexpr auto minimization(const Optimizer& optimizer, const X& loss,
+                            const MinimizeOptions& options) {
+  if constexpr (!Loss<X>) {
+    return invalid_effect(typename WhyNoLoss<X>::type{});
+  } else {
+    return Minimization<typename X::graph_type, Optimizer>{optimizer, value_of(loss), options};
+  }
+}
+
+}  // namespace detail
+}  // namespace tenon
