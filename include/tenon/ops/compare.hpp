@@ -102,7 +102,11 @@ struct Absorb : MapRule<Absorb> {
     return V::select(factor.equals(V(0)), V(0), product);
   }
   static constexpr Value gradient(const Backward& back, int operand) {
-    return operand == 1 ? back.gradient : Value{};
+    if (operand == 0) return {};
+    // A product that was replaced has no gradient. One that is 0 by itself may well have one.
+    const Value zero = literal(back.gradient, 0);
+    const Value if_sound = select(compare<Equal>(back[1], zero), back.gradient, zero);
+    return select(compare<Equal>(back[0], zero), if_sound, back.gradient);
   }
 };
 
