@@ -104,6 +104,34 @@ TENON_DETAIL_SHARED Batch<T> multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) {
 #endif
 }
 
+/// The smaller of the two, in one instruction, and NaN if `x` is. xsimd leaves that open.
+TENON_DETAIL_SHARED Batch<float> at_most(Batch<float> x, float limit) {
+#if defined(__AVX512F__) && defined(__AVX512DQ__)
+  return _mm512_maskz_min_ps(0xFFFF, _mm512_set1_ps(limit), x);  // GCC 12 warns without a mask.
+#elif defined(__AVX__)
+  return _mm256_min_ps(_mm256_set1_ps(limit), x);
+#elif defined(__SSE2__)
+  return _mm_min_ps(_mm_set1_ps(limit), x);
+#else
+  return xsimd::select(Batch<float>(limit) < x, Batch<float>(limit), x);
+#endif
+}
+
+TENON_DETAIL_SHARED Batch<float> at_least(Batch<float> x, float limit) {
+#if defined(__AVX512F__) && defined(__AVX512DQ__)
+  return _mm512_maskz_max_ps(0xFFFF, _mm512_set1_ps(limit), x);
+#elif defined(__AVX__)
+  return _mm256_max_ps(_mm256_set1_ps(limit), x);
+#elif defined(__SSE2__)
+  return _mm_max_ps(_mm_set1_ps(limit), x);
+#else
+  return xsimd::select(x < Batch<float>(limit), Batch<float>(limit), x);
+#endif
+}
+
+/// The bits of a vector of floats.
+using FloatBits = BuiltinVector<std::uint32_t, lane_count>::type;
+
 /// a[Start], b[Start], a[Start + 1], b[Start + 1] and so on.
 template <int Start, class T, int... Lane>
 TENON_DETAIL_SHARED Batch<T> interleave(Batch<T> a, Batch<T> b,

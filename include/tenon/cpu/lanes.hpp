@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numbers>
+#include <tenon/cpu/fast_functions.hpp>
 #include <tenon/cpu/intrinsics.hpp>
 #include <type_traits>
 
@@ -157,7 +158,11 @@ struct Lanes {
   }
 
   TENON_DETAIL_SHARED Lanes exp() const {
-    return each([](Part a) { return exp_of(a); }, *this);
+    if constexpr (std::same_as<T, float>) {
+      return each([](Part a) { return fast_exp(a); }, *this);
+    } else {
+      return each([](Part a) { return exp_of(a); }, *this);
+    }
   }
   TENON_DETAIL_SHARED Lanes log() const {
     return each([](Part a) { return xsimd::log(a); }, *this);
@@ -166,10 +171,59 @@ struct Lanes {
     return each([](Part a) { return xsimd::sqrt(a); }, *this);
   }
   TENON_DETAIL_SHARED Lanes tanh() const {
-    return each([](Part a) { return keep_nan(a, xsimd::tanh(bounded(a, T{20}))); }, *this);
+    if constexpr (std::same_as<T, float>) {
+      return each([](Part a) { return fast_tanh(a); }, *this);
+    } else {
+      return each([](Part a) { return keep_nan(a, xsimd::tanh(bounded(a, T{20}))); }, *this);
+    }
+  }
+  TENON_DETAIL_SHARED Lanes sigmoid() const {
+    if constexpr (std::same_as<T, float>) {
+      return each([](Part a) { return fast_sigmoid(a); }, *this);
+    } else {
+      return Lanes(1) / (Lanes(1) + (-*this).exp());
+    }
+  }
+
+  template <class Function, class... Rest>
+  TENON_DETAIL_SHARED static Lanes call(Lanes x, Rest... rest) {
+    return each([](auto... held) { return Function::of(held...); }, x, rest...);
+  }
+
+  /// Out of line, so that a long function is compiled once rather than twice for each kernel.
+  template <class Function, class... Operands>
+  [[gnu::noinline, gnu::flatten]] static Lanes call_guarded(Operands... operands) {
+    if constexpr (Function::template vectorised<T>) {
+      const Mask ordinary = Function::ordinary(operands...);
+      const Lanes result = Function::fast(select(ordinary, operands, Lanes(1))...);
+      if (xsimd::all(ordinary.part[0] == Batch<float>(1.F))) return result;
+      return one_by_one<Function>(ordinary, result, operands...);
+    } else {
+      return one_by_one<Function>(Mask(false), Lanes(0), operands...);
+    }
   }
 
  private:
+  struct Elements {
+    T at[lane_count];
+
+    explicit Elements(Lanes lanes) { lanes.store(at); }
+  };
+
+  /// `result`, with `Function::of` in the lanes that aren't `done`.
+  template <class Function, class... Operands>
+  [[gnu::noinline]] static Lanes one_by_one(Mask done, Lanes result, Operands... operands) {
+    bool skip[lane_count];
+    done.store(skip);
+    Elements all(result);
+    [&](const auto&... in) {
+      for (int i = 0; i < lane_count; ++i) {
+        if (!skip[i]) all.at[i] = Function::of(in.at[i]...);
+      }
+    }(Elements(operands)...);
+    return load(all.at);
+  }
+
   template <class Function, std::same_as<Lanes>... Operands>
   TENON_DETAIL_SHARED static Lanes each(Function function, const Operands&... operands) {
     Lanes result;

@@ -16,6 +16,9 @@ struct Less;
 struct LessEqual;
 struct Equal;
 struct NotEqual;
+struct LogicalAnd;
+struct LogicalOr;
+struct LogicalNot;
 
 namespace detail {
 
@@ -75,6 +78,14 @@ class Operators {
   friend constexpr auto operator>=(Located<Self> a, const B& b) {
     return map<LessEqual>(a.site, b, a.tensor);
   }
+  template <TensorOrNumber B>
+  friend constexpr auto operator&&(Located<Self> a, const B& b) {
+    return map<LogicalAnd>(a.site, a.tensor, b);
+  }
+  template <TensorOrNumber B>
+  friend constexpr auto operator||(Located<Self> a, const B& b) {
+    return map<LogicalOr>(a.site, a.tensor, b);
+  }
   template <Number A>
   friend constexpr auto operator+(A a, Located<Self> b) {
     return map<Add>(b.site, a, b.tensor);
@@ -106,6 +117,18 @@ class Operators {
   template <Number A>
   friend constexpr auto operator>=(A a, Located<Self> b) {
     return map<LessEqual>(b.site, b.tensor, a);
+  }
+  template <Number A>
+  friend constexpr auto operator&&(A a, Located<Self> b) {
+    return map<LogicalAnd>(b.site, a, b.tensor);
+  }
+  template <Number A>
+  friend constexpr auto operator||(A a, Located<Self> b) {
+    return map<LogicalOr>(b.site, a, b.tensor);
+  }
+  template <class Op = LogicalNot>
+  friend constexpr auto operator!(Located<Self> a) {
+    return map<Op>(a.site, a.tensor);
   }
   template <class Op = Neg>
   friend constexpr auto operator-(Located<Self> a) {
@@ -175,6 +198,20 @@ template <class A, class B>
   requires detail::OurPair<A, B>
 constexpr auto operator!=(A&& a, B&& b) {
   return detail::map<NotEqual>({}, a, b);
+}
+template <class A, class B>
+  requires detail::HostPair<A, B>
+constexpr auto operator&&(A&& a, B&& b) {
+  return detail::map<LogicalAnd>({}, a, b);
+}
+template <class A, class B>
+  requires detail::HostPair<A, B>
+constexpr auto operator||(A&& a, B&& b) {
+  return detail::map<LogicalOr>({}, a, b);
+}
+template <detail::HostExpression A>
+constexpr auto operator!(const A& a) {
+  return detail::map<LogicalNot>({}, a);
 }
 template <detail::HostExpression A>
 constexpr auto operator-(const A& a) {

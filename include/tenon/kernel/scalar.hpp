@@ -60,6 +60,18 @@ struct Scalar {
   TENON_DETAIL_SHARED Scalar log() const { return Scalar(std::log(value)); }
   TENON_DETAIL_SHARED Scalar sqrt() const { return Scalar(std::sqrt(value)); }
   TENON_DETAIL_SHARED Scalar tanh() const { return Scalar(std::tanh(value)); }
+  TENON_DETAIL_SHARED Scalar sigmoid() const { return Scalar(1 / (1 + std::exp(-value))); }
+
+  /// `Function::of` on what the operands hold. It calls a function that both std and xsimd have.
+  template <class Function, class... Rest>
+  TENON_DETAIL_SHARED static Scalar call(Scalar x, Rest... rest) {
+    return Scalar(Function::of(x.value, rest.value...));
+  }
+  /// The same, for a LibraryFunction, whose vector form covers only some operands.
+  template <class Function, class... Rest>
+  TENON_DETAIL_SHARED static Scalar call_guarded(Scalar x, Rest... rest) {
+    return call<Function>(x, rest...);
+  }
 
  private:
   using Wide = std::conditional_t<std::floating_point<T>, T, std::uint64_t>;

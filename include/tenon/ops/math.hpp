@@ -1,17 +1,9 @@
-// Element-wise functions of one operand.
+// The element-wise functions that nearly every network uses.
 #pragma once
 
-#include <tenon/ops/compare.hpp>
+#include <tenon/ops/function.hpp>
 
 namespace tenon {
-namespace detail {
-
-template <class Op>
-struct RealFunction : MapRule<Op> {
-  static constexpr Domain domain = Domain::floating;
-};
-
-}  // namespace detail
 
 struct Exp : detail::RealFunction<Exp> {
   static constexpr const char* name = "exp";
@@ -87,7 +79,7 @@ struct Sigmoid : detail::RealFunction<Sigmoid> {
 
   template <class V>
   TENON_DETAIL_SHARED static V apply(V x) {
-    return V(1) / (V(1) + (-x).exp());
+    return x.sigmoid();
   }
   static constexpr detail::Value gradient(const detail::Backward& back, int) {
     return back.gradient * (1.0 - back.result) * back.result;

@@ -1,0 +1,77 @@
+// exp, tanh and sigmoid of floats, without branches. Each writes its operand as k * ln 2 + r, and
+// builds 2^k from bits. NaN passes through the arithmetic on r.
+#pragma once
+
+#include <numbers>
+#include <tenon/cpu/intrinsics.hpp>
+
+namespace tenon::detail::inline TENON_DETAIL_ISA {
+
+using FloatBatch = Batch<float>;
+
+TENON_DETAIL_SHARED FloatBatch multiply_add(FloatBatch a, float b, FloatBatch c) {
+  return multiply_add(a, FloatBatch(b), c);
+}
+
+/// The highest power's coefficient comes first.
+template <class... Rest>
+TENON_DETAIL_SHARED FloatBatch horner(FloatBatch x, float first, Rest... rest) {
+  FloatBatch sum(first);
+  ((sum = multiply_add(sum, x, FloatBatch(rest))), ...);
+  return sum;
+}
+
+/// x as k * ln 2 + rest, where k is an integer and |rest| <= ln 2 / 2.
+struct ExponentSplit {
+  FloatBits biased;  // k + bias in the lowest ten bits
+  FloatBatch rest;
+
+  TENON_DETAIL_SHARED ExponentSplit(FloatBatch x, float bias) {
+    // A sum of this size has no bits for a fraction.
+    const FloatBatch shift(0x1.8p23F + bias);
+    const FloatBatch shifted = multiply_add(x, std::numbers::log2e_v<float>, shift);
+    const FloatBatch k = shifted - shift;
+    biased = same_bits<FloatBits>(shifted);
+    // The first part of ln 2 is short, so its product is exact.
+    rest = multiply_add(k, -0x1.7f7d1cp-20F, multiply_add(k, -0x1.62e4p-1F, x));
+  }
+};
+
+/// 2^(biased - 127). 0 gives 0, and 255 infinity.
+TENON_DETAIL_SHARED FloatBatch power_of_two(FloatBits biased) {
+  return same_bits<FloatBatch>(biased << 23U);
+}
+
+/// A minimax fit for |r| <= ln 2 / 2, with a relative error of 3.1e-9.
+TENON_DETAIL_SHARED FloatBatch exp_near_zero(FloatBatch r) {
+  return horner(r, 0.0013814467F, 0.008368781F, 0.041668393F, 0.1666652F, 0.49999994F, 1.F, 1.F);
+}
+
+TENON_DETAIL_SHARED FloatBatch fast_exp(FloatBatch x) {
+  // 2^k takes two factors, since it can be out of range when the result isn't.
+  const ExponentSplit split(at_most(at_least(x, -110), 90), 2 * 127);
+  const FloatBits half = split.biased >> 1U;
+  return exp_near_zero(split.rest) * power_of_two(half) * power_of_two(split.biased - half);
+}
+
+TENON_DETAIL_SHARED FloatBatch fast_sigmoid(FloatBatch x) {
+  // At the bounds, 2^k is 0 and infinity.
+  const ExponentSplit split(at_most(at_least(FloatBatch(0.F) - x, -88), 89), 127);
+  const FloatBatch one(1.F);
+  return one / multiply_add(exp_near_zero(split.rest), power_of_two(split.biased), one);
+}
+
+/// -e / (e + 2) with e = expm1(-2 |x|), which cancels nowhere.
+TENON_DETAIL_SHARED FloatBatch fast_tanh(FloatBatch x) {
+  const FloatBatch sign(-0.F);
+  const ExponentSplit split(at_least((x + x) | sign, -20), 127);
+  const FloatBatch r = split.rest;
+  // A minimax fit of expm1, with a relative error of 1.4e-8.
+  const FloatBatch bend =
+      horner(r, 0.001388251F, 0.00836658F, 0.0416672F, 0.16666543F, 0.49999997F);
+  const FloatBatch scale = power_of_two(split.biased);
+  const FloatBatch e = multiply_add(multiply_add(r * r, bend, r), scale, scale - FloatBatch(1.F));
+  return xsimd::abs(e / (e + FloatBatch(2.F))) | (x & sign);
+}
+
+}  // namespace tenon::detail::inline TENON_DETAIL_ISA
