@@ -2,10 +2,15 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <tenon/core/shape.hpp>
 #include <tenon/core/site.hpp>
 #include <tenon/graph/operand.hpp>
 
 namespace tenon {
+
+template <class Net, class T, auto... D>
+class Tensor;
 
 struct Add;
 struct Sub;
@@ -37,12 +42,92 @@ struct Located {
       : tensor(operand), site{file, line} {}
 };
 
+/// The same, for the target of an assignment.
+template <class Self>
+struct LocatedTarget {
+  Self& tensor;
+  Site site;
+
+  template <std::same_as<Self> Exactly>
+  constexpr LocatedTarget(Exactly& operand, const char* file = __builtin_FILE(),
+                          unsigned line = __builtin_LINE())
+      : tensor(operand), site{file, line} {}
+};
+
+/// The same, for any expression whose Tensor is `Base`.
+template <class Base>
+struct LocatedAs {
+  const Base& tensor;
+  Site site;
+
+  template <class Operand>
+    requires std::same_as<typename Operand::tensor_type, Base>
+  constexpr LocatedAs(const Operand& operand, const char* file = __builtin_FILE(),
+                      unsigned line = __builtin_LINE())
+      : tensor(operand), site{file, line} {}
+};
+
 template <class T>
 concept TensorOrNumber = AnyTensor<T> || Number<T>;
 
+/// Tells apart the spellings of one shape, such as 784 and 784U.
+template <class T>
+inline constexpr std::uint64_t spelling_of = 0;
+template <class Net, class T, auto... D>
+inline constexpr std::uint64_t spelling_of<Tensor<Net, T, D...>> = [] {
+  std::uint64_t code = 0;
+  ((code = 31 * code + 2 * sizeof(D) + std::is_signed_v<decltype(D)>), ...);
+  return code;
+}();
+
+/// An order among Tensors, which decides between any two whose shapes fit.
+template <class A, class B>
+inline constexpr bool outranks = A::rank != B::rank ? A::rank > B::rank
+                                 : A::type.shape == B::type.shape
+                                     ? spelling_of<A> > spelling_of<B>
+                                     : stretches_to(B::type.shape, A::type.shape);
+
+template <class B, class Base>
+concept RanksBelow = Number<B> || (AnyTensor<B> && outranks<Base, typename B::tensor_type>);
+
+/// == and != of a Tensor, which its expressions inherit. C++20 also tries == with its operands
+/// reversed, so the form in Operators would tie with the other operand's. Here only one operand's
+/// class has a candidate.
+template <class Base>
+class Equality {};
+template <class Net, class T, auto... D>
+class Equality<Tensor<Net, T, D...>> {
+  using Base = Tensor<Net, T, D...>;
+
+  template <class Op = Equal>
+  friend constexpr auto operator==(LocatedAs<Base> a, LocatedAs<Base> b) {
+    return map<Op>(a.site, a.tensor, b.tensor);
+  }
+  template <RanksBelow<Base> B>
+  friend constexpr auto operator==(LocatedAs<Base> a, const B& b) {
+    return map<Equal>(a.site, a.tensor, b);
+  }
+  template <RanksBelow<Base> A>
+  friend constexpr auto operator==(const A& a, LocatedAs<Base> b) {
+    return map<Equal>(b.site, a, b.tensor);
+  }
+  template <class Op = NotEqual>
+  friend constexpr auto operator!=(LocatedAs<Base> a, LocatedAs<Base> b) {
+    return map<Op>(a.site, a.tensor, b.tensor);
+  }
+  template <RanksBelow<Base> B>
+  friend constexpr auto operator!=(LocatedAs<Base> a, const B& b) {
+    return map<NotEqual>(a.site, a.tensor, b);
+  }
+  template <RanksBelow<Base> A>
+  friend constexpr auto operator!=(const A& a, LocatedAs<Base> b) {
+    return map<NotEqual>(b.site, a, b.tensor);
+  }
+};
+
 /// Gives `Self` operators that know both its exact type and the user's line.
 template <class Self>
-class Operators {
+class Operators : Equality<Self> {
   friend Self;
   constexpr Operators() = default;
 
@@ -134,6 +219,26 @@ class Operators {
   friend constexpr auto operator-(Located<Self> a) {
     return map<Op>(a.site, a.tensor);
   }
+  template <OperandOrNumber B>
+  friend constexpr auto& operator+=(LocatedTarget<Self> a, const B& b) {
+    a.tensor = map<Add>(a.site, a.tensor, b);
+    return a.tensor;
+  }
+  template <OperandOrNumber B>
+  friend constexpr auto& operator-=(LocatedTarget<Self> a, const B& b) {
+    a.tensor = map<Sub>(a.site, a.tensor, b);
+    return a.tensor;
+  }
+  template <OperandOrNumber B>
+  friend constexpr auto& operator*=(LocatedTarget<Self> a, const B& b) {
+    a.tensor = map<Mul>(a.site, a.tensor, b);
+    return a.tensor;
+  }
+  template <OperandOrNumber B>
+  friend constexpr auto& operator/=(LocatedTarget<Self> a, const B& b) {
+    a.tensor = map<Div>(a.site, a.tensor, b);
+    return a.tensor;
+  }
 };
 
 template <class T>
@@ -145,6 +250,15 @@ concept OurPair = (Ours<A> || Ours<B>) && Operands<A, B>;
 /// Host expressions, and the host arrays that are refused.
 template <class A, class B>
 concept HostPair = OurPair<A, B> && !(TensorOrNumber<A> && TensorOrNumber<B>);
+
+template <class A, class B>
+concept Leads = AnyTensor<A> && (RanksBelow<B, typename A::tensor_type> ||
+                                 std::same_as<typename A::tensor_type, typename B::tensor_type>);
+
+/// What Equality leaves: host operands, and tensors that are a mistake together.
+template <class A, class B>
+concept UnlocatedPair = OurPair<A, B> && !Leads<std::remove_cvref_t<A>, std::remove_cvref_t<B>> &&
+                        !Leads<std::remove_cvref_t<B>, std::remove_cvref_t<A>>;
 
 }  // namespace detail
 
@@ -190,12 +304,12 @@ constexpr auto operator>=(A&& a, B&& b) {
   return detail::map<LessEqual>({}, b, a);
 }
 template <class A, class B>
-  requires detail::OurPair<A, B>
+  requires detail::UnlocatedPair<A, B>
 constexpr auto operator==(A&& a, B&& b) {
   return detail::map<Equal>({}, a, b);
 }
 template <class A, class B>
-  requires detail::OurPair<A, B>
+  requires detail::UnlocatedPair<A, B>
 constexpr auto operator!=(A&& a, B&& b) {
   return detail::map<NotEqual>({}, a, b);
 }
@@ -216,27 +330,6 @@ constexpr auto operator!(const A& a) {
 template <detail::HostExpression A>
 constexpr auto operator-(const A& a) {
   return detail::map<Neg>({}, a);
-}
-
-template <AnyTensor A, detail::OperandOrNumber B>
-constexpr auto& operator+=(A& a, const B& b) {
-  a = detail::map<Add>({}, a, b);
-  return a;
-}
-template <AnyTensor A, detail::OperandOrNumber B>
-constexpr auto& operator-=(A& a, const B& b) {
-  a = detail::map<Sub>({}, a, b);
-  return a;
-}
-template <AnyTensor A, detail::OperandOrNumber B>
-constexpr auto& operator*=(A& a, const B& b) {
-  a = detail::map<Mul>({}, a, b);
-  return a;
-}
-template <AnyTensor A, detail::OperandOrNumber B>
-constexpr auto& operator/=(A& a, const B& b) {
-  a = detail::map<Div>({}, a, b);
-  return a;
 }
 
 }  // namespace tenon
