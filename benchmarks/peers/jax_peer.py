@@ -13,9 +13,14 @@ from jax import Array
 from serving import Step, Workloads, serve
 
 Layers = list[tuple[Array, Array]]
+Options = dict[str, str | int]
 State = TypeVar("State")
 
 RANDOM = np.random.default_rng(1)
+
+# Each of these XLA options speeds up one workload and slows down others.
+WIDE_VECTORS: Options = {"xla_cpu_prefer_vector_width": 512}
+WITHOUT_YNNPACK: Options = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
 class AdamState(NamedTuple):
@@ -44,9 +49,14 @@ def perceptron(parameters: Layers, activation: Callable[[Array], Array], x: Arra
     return x
 
 
-def training(update: Callable[..., tuple[State, Array]], state: State, *inputs: Array) -> Step:
+def training(
+    update: Callable[..., tuple[State, Array]],
+    state: State,
+    *inputs: Array,
+    options: Options | None = None,
+) -> Step:
     """Repeats `state, loss = update(state, *inputs)`."""
-    compiled = jax.jit(update, donate_argnums=0)
+    compiled = jax.jit(update, donate_argnums=0, compiler_options=options)
 
     def step() -> None:
         nonlocal state
@@ -56,8 +66,10 @@ def training(update: Callable[..., tuple[State, Array]], state: State, *inputs: 
     return step
 
 
-def inference(function: Callable[..., Array], *inputs: Array) -> Step:
-    compiled = jax.jit(function)
+def inference(
+    function: Callable[..., Array], *inputs: Array, options: Options | None = None
+) -> Step:
+    compiled = jax.jit(function, compiler_options=options)
     return lambda: compiled(*inputs).block_until_ready()
 
 
@@ -74,19 +86,53 @@ def adam(state: AdamState, gradient: Layers) -> AdamState:
     return AdamState(jax.tree.map(descend, state.parameters, mean, square), mean, square, steps)
 
 
-def mlp_step() -> Step:
+def classification(
+    model: Callable[[Layers, Array], Array],
+    parameters: Layers,
+    images: Array,
+    options: Options | None = None,
+) -> Step:
+    """Adam on the cross-entropy of ten classes."""
+
     def cross_entropy(parameters: Layers, images: Array, labels: Array) -> Array:
-        log_probabilities = jax.nn.log_softmax(perceptron(parameters, jax.nn.relu, images))
+        log_probabilities = jax.nn.log_softmax(model(parameters, images))
         return -jnp.sum(log_probabilities * jax.nn.one_hot(labels, 10)) / len(labels)
 
     def update(state: AdamState, images: Array, labels: Array) -> tuple[AdamState, Array]:
         loss, gradient = jax.value_and_grad(cross_entropy)(state.parameters, images, labels)
         return adam(state, gradient), loss
 
-    parameters = layers(784, 256, 128, 10)
     mean, square = (jax.tree.map(jnp.zeros_like, parameters) for _ in range(2))
     state = AdamState(parameters, mean, square, jnp.zeros(()))
-    return training(update, state, normal(128, 784), jnp.asarray(RANDOM.integers(10, size=128)))
+    labels = jnp.asarray(RANDOM.integers(10, size=len(images)))
+    return training(update, state, images, labels, options=options)
+
+
+def mlp_step() -> Step:
+    def model(parameters: Layers, images: Array) -> Array:
+        return perceptron(parameters, jax.nn.relu, images)
+
+    return classification(model, layers(784, 256, 128, 10), normal(128, 784))
+
+
+def cnn_step() -> Step:
+    def model(parameters: Layers, x: Array) -> Array:
+        for weight, bias in parameters[:2]:
+            x = jax.lax.conv_general_dilated(
+                x, weight, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+            )
+            # A reshape pools faster than reduce_window. Pooling commutes with the bias and ReLU.
+            items, side, _, channels = x.shape
+            x = x.reshape(items, side // 2, 2, side // 2, 2, channels).max((2, 4))
+            x = jax.nn.relu(x + bias)
+        return perceptron(parameters[2:], jax.nn.relu, x.reshape(len(x), -1))
+
+    filters = [
+        (weight.reshape(3, 3, -1, len(bias)), bias)
+        for weight, bias in layers(3 * 3, 32) + layers(3 * 3 * 32, 64)
+    ]
+    parameters = filters + layers(7 * 7 * 64, 128, 10)
+    return classification(model, parameters, normal(64, 28, 28, 1), WITHOUT_YNNPACK)
 
 
 def dqn_step() -> Step:
@@ -110,12 +156,21 @@ def gemm(size: int) -> Step:
     return inference(jnp.matmul, normal(size, size), normal(size, size))
 
 
+def elementwise_chain() -> Step:
+    def chain(a: Array, b: Array, c: Array) -> Array:
+        return jnp.tanh(a * b + c) * jax.nn.sigmoid(a) + 0.5 * c
+
+    return inference(chain, *(normal(65_536) for _ in range(3)), options=WIDE_VECTORS)
+
+
 WORKLOADS: Workloads = {
     "mlp_step": mlp_step,
+    "cnn_step": cnn_step,
     "dqn_step": dqn_step,
     "policy_infer": policy_infer,
     "gemm_256": partial(gemm, 256),
     "gemm_1024": partial(gemm, 1024),
+    "elementwise_chain": elementwise_chain,
 }
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, functional
+from torch.nn import Conv2d, Linear, functional
 
 from serving import Step, Workloads, serve
 
@@ -26,6 +26,32 @@ def mlp_step() -> Step:
         hidden = functional.linear(images, *first).relu_()
         hidden = functional.linear(hidden, *second).relu_()
         loss = functional.cross_entropy(functional.linear(hidden, *third), labels)
+        adam.zero_grad()
+        torch.autograd.backward(loss)
+        adam.step()
+
+    return step
+
+
+def cnn_step() -> Step:
+    layout = torch.channels_last  # oneDNN's own, which saves reordering around each convolution.
+    convolutions = torch.nn.ModuleList([Conv2d(1, 32, 3, padding=1), Conv2d(32, 64, 3, padding=1)])
+    for parameter in convolutions.parameters():
+        if parameter.dim() > 1:
+            parameter.data = parameter.data.to(memory_format=layout)
+    first, second = layers(7 * 7 * 64, 128, 10)
+    dense = [tensor.requires_grad_() for tensor in (*first, *second)]
+    adam = torch.optim.Adam([*convolutions.parameters(), *dense], lr=1e-3, fused=True)
+    images, labels = torch.randn(64, 1, 28, 28).to(memory_format=layout), torch.randint(10, (64,))
+
+    def step() -> None:
+        hidden = images
+        for convolution in convolutions:
+            # Pooling commutes with ReLU, and leaves it a quarter of the work.
+            hidden = functional.max_pool2d(convolution(hidden), 2).relu_()
+        # With the channels last, flattening copies nothing.
+        hidden = functional.linear(hidden.permute(0, 2, 3, 1).flatten(1), *first).relu_()
+        loss = functional.cross_entropy(functional.linear(hidden, *second), labels)
         adam.zero_grad()
         torch.autograd.backward(loss)
         adam.step()
@@ -58,12 +84,22 @@ def gemm(size: int) -> Step:
     return partial(torch.mm, a, b, out=product)
 
 
+def elementwise_chain() -> Step:
+    a, b, c, y, gate = (torch.randn(65_536) for _ in range(5))
+
+    def step() -> None:
+        torch.addcmul(c, a, b, out=y).tanh_().mul_(torch.sigmoid(a, out=gate)).add_(c, alpha=0.5)
+
+    return step
+
+
 INFERENCE: Workloads = {
     "policy_infer": policy_infer,
     "gemm_256": partial(gemm, 256),
     "gemm_1024": partial(gemm, 1024),
+    "elementwise_chain": elementwise_chain,
 }
-TRAINING: Workloads = {"mlp_step": mlp_step, "dqn_step": dqn_step}
+TRAINING: Workloads = {"mlp_step": mlp_step, "cnn_step": cnn_step, "dqn_step": dqn_step}
 
 if __name__ == "__main__":
     torch.manual_seed(1)
