@@ -1,3 +1,4 @@
+#include <numbers>
 #include <support/pytorch.hpp>
 #include <tenon/tenon.hpp>
 
@@ -89,7 +90,7 @@ TEST_CASE("only and except go by whole names, and each scope has its own rate an
   model.set<"some.clip_norm">(100);
   model.run<"some", "others">(feed<"slope">(-3));
   CHECK_CLOSE(weights(model), Array{3, 3, 3, 0, 20, 20});
-  CHECK_CLOSE(model.get<"some.gradient_norm">(), 3 * std::sqrt(3));
+  CHECK_CLOSE(model.get<"some.gradient_norm">(), 3 * std::numbers::sqrt3);
   model.set<"some.learning_rate">(2);
   model.set<"others.clip_value">(0.5);
   model.run<"some", "others">(feed<"slope">(1));
@@ -100,8 +101,8 @@ TEST_CASE("the norm of huge float gradients does not overflow, nor its factor un
   for (const float slope : {1e30F, 1e38F}) {
     Model<Steered> model;
     model.run<"some", "others">(feed<"slope">(slope));
-    CHECK_CLOSE(model.get<"some.gradient_norm">() / slope, std::sqrt(3));
-    const double moved = -1e-3 / std::sqrt(3);
+    CHECK_CLOSE(model.get<"some.gradient_norm">() / slope, std::numbers::sqrt3);
+    const double moved = -1e-3 / std::numbers::sqrt3;
     CHECK_CLOSE(weights(model), Array{moved, moved, moved, 0, -20, -20}, 1e-9);
   }
 }
