@@ -202,12 +202,13 @@ TEST_CASE("P7: no decaying state stays subnormal, and the caller keeps its subno
   }
 }
 
-TEST_CASE("centered RmsProp stays finite when a steady gradient has no variance") {
-  for (const float slope : {0.1F, 0.3F, 0.7F, 1.1F, 1.7F}) {
-    Model<Decaying> model;
-    for (int i = 0; i < 50; ++i) step(model, slope);
-    CHECK(std::isfinite(model.read<float>("rmsprop.w")(0)));
-  }
+TEST_CASE("centered RmsProp stays finite when a steady gradient's variance rounds below 0") {
+  Model<Decaying> model;
+  model.write("rmsprop.train.rmsprop.w.grad_avg", std::vector(Decaying::size, 1.0F));
+  model.write("rmsprop.train.rmsprop.w.square_avg",
+              std::vector(Decaying::size, std::nextafter(1.0F, 0.0F)));
+  step(model, 1);
+  CHECK(std::isfinite(model.read<float>("rmsprop.w")(0)));
 }
 
 struct TwoLayers {
