@@ -31,8 +31,9 @@ V apply_to(V a, V b) {
   }
 }
 
+/// Flattened, as a kernel's tile is.
 template <class Op, int Operands, class T>
-void on_lanes(const T* a, const T* b, T* result, int count) {
+[[gnu::flatten]] void on_lanes(const T* a, const T* b, T* result, int count) {
   using V = detail::Lanes<T>;
   apply_to<Op, Operands>(V::load(a, count), V::load(b, count)).store(result, count);
 }

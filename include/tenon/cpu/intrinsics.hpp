@@ -1,15 +1,23 @@
 // What xsimd 8 lacks. This is the only file with raw intrinsics and vector builtins.
 #pragma once
 
+// GCC 12 warns about its own AVX-512 intrinsics (its bug 105593), also in the functions of xsimd
+// that it doesn't inline. So they are included before xsimd does it.
+#if defined(__SSE2__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <tenon/cpu/isa.hpp>
 #include <utility>
-
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 
