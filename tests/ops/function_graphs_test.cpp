@@ -95,6 +95,9 @@ struct Corners {
     output("xlogy", gradient(sum(xlogy(a, b)), a));
     output("atan2", gradient(sum(atan2(a, b)), a));
     output("kinks", gradient(sum(relu6(2 * a) + leaky_relu(a) + elu(a, 4)), a));
+    // At 0, the gradient that reaches sin is 0 though its branch is taken.
+    auto taken = sum(where(a < 1, square(sin(a)), 0));
+    output("curvature", gradient(sum(gradient(taken, a)), a));
 
     auto x = input<float, 7>(g, "x");
     auto low = input<float, 7>(g, "low");
@@ -113,9 +116,10 @@ struct Corners {
 
 TEST_CASE("gradients at zeros, bounds and infinities are PyTorch's, or the limits") {
   using Seven = std::array<float, 7>;
-  const auto [base, exponent, fixed, xlog, angle, kinks, clipped, shares, far] =
+  const auto [base, exponent, fixed, xlog, angle, kinks, curvature, clipped, shares, far] =
       Model<Corners, support::PlainDevice<>>()
-          .run<"base", "exponent", "fixed", "xlogy", "atan2", "kinks", "clipped", "shares", "far">(
+          .run<"base", "exponent", "fixed", "xlogy", "atan2", "kinks", "curvature", "clipped",
+               "shares", "far">(
               feed<"a">(Seven{0, 0, 0, 0, 0, -2, 3}), feed<"b">(Seven{0, 1, 2, 0.5, -1, 3, 0}),
               feed<"x">(Seven{0, 1, -1, 2, 0, 0, NAN}), feed<"low">(Seven{0, 0, 0, 0, 2, 1, 0}),
               feed<"far">(std::array{-INFINITY, -1e30F, 1e30F, INFINITY}));
@@ -125,6 +129,7 @@ TEST_CASE("gradients at zeros, bounds and infinities are PyTorch's, or the limit
   CHECK_CLOSE(xlog, Array{0, 0, 0.693147, -0.693147, 0, 1.098612, -infinity});
   CHECK_CLOSE(angle, Array{0, 1, 0.5, 2, -1, 3.0 / 13, 0});
   CHECK_CLOSE(kinks, Array{4.01, 4.01, 4.01, 4.01, 4.01, 0.551341, 2});
+  CHECK_CLOSE(curvature, Array{2, 2, 2, 2, 2, -1.307287, 0});
   CHECK_CLOSE(clipped, Array{0, 1, 0, 1, 1, 1, no_number});
   CHECK_CLOSE(shares, Array{1, 1, 2, 4, 4, 0, 0});
   CHECK_CLOSE(far, Array{8, 8, 5, 5});

@@ -33,6 +33,7 @@ struct ExponentSplit {
     const FloatBatch k = shifted - shift;
     biased = same_bits<FloatBits>(shifted);
     // The first part of ln 2 is short, so its product is exact.
+    // NOLINTNEXTLINE(modernize-use-std-numbers)
     rest = multiply_add(k, -0x1.7f7d1cp-20F, multiply_add(k, -0x1.62e4p-1F, x));
   }
 };

@@ -260,8 +260,8 @@ struct Lanes {
 
   TENON_DETAIL_SHARED static Part keep_nan(Part source, Part otherwise) {
     if constexpr (std::floating_point<T>) {
-      return xsimd::select(source == source, otherwise,
-                           source);  // NOLINT(misc-redundant-expression)
+      // NOLINTNEXTLINE(misc-redundant-expression)
+      return xsimd::select(source == source, otherwise, source);
     } else {
       return otherwise;
     }

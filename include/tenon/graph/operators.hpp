@@ -76,16 +76,19 @@ inline constexpr std::uint64_t spelling_of = 0;
 template <class Net, class T, auto... D>
 inline constexpr std::uint64_t spelling_of<Tensor<Net, T, D...>> = [] {
   std::uint64_t code = 0;
-  ((code = 31 * code + 2 * sizeof(D) + std::is_signed_v<decltype(D)>), ...);
+  ((code = 31 * code + 2 * sizeof(decltype(D)) + std::is_signed_v<decltype(D)>), ...);
   return code;
 }();
 
 /// An order among Tensors, which decides between any two whose shapes fit.
 template <class A, class B>
-inline constexpr bool outranks = A::rank != B::rank ? A::rank > B::rank
-                                 : A::type.shape == B::type.shape
-                                     ? spelling_of<A> > spelling_of<B>
-                                     : stretches_to(B::type.shape, A::type.shape);
+inline constexpr bool outranks = [] {
+  const Formulas& a = A::type.shape;
+  const Formulas& b = B::type.shape;
+  if (a.rank != b.rank) return a.rank > b.rank;
+  const std::uint64_t spelling = spelling_of<A>;
+  return a == b ? spelling > spelling_of<B> : stretches_to(b, a);
+}();
 
 template <class B, class Base>
 concept RanksBelow = Number<B> || (AnyTensor<B> && outranks<Base, typename B::tensor_type>);
