@@ -29,6 +29,7 @@ function(tenon_add_component name)
 endfunction()
 
 tenon_add_component(data ZLIB::ZLIB)
+tenon_add_component(inspect)
 tenon_add_component(train)
 
 if(TENON_INSTALL)

@@ -1,7 +1,9 @@
 # Each folder's *_test.cpp files make one doctest program, <folder>_tests. A new file or folder
 # needs no change here.
 
+option(TENON_TEST_UNITS "Build the doctest programs" ON)
 option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and flags" ON)
+option(TENON_TEST_INSTRUCTION_SETS "Build the kernel tests for each x86 instruction set too" ON)
 option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
 
 find_package(doctest REQUIRED)
@@ -16,11 +18,11 @@ target_compile_definitions(test_settings INTERFACE
 target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1> -UNDEBUG)
 
 # Not native, so that the programs for other instruction sets can share it.
-add_library(test_main OBJECT main.cpp)
+add_library(test_main OBJECT EXCLUDE_FROM_ALL main.cpp)
 target_link_libraries(test_main PRIVATE test_settings)
 
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_library(test_headers OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_headers PRIVATE test_settings tenon_native)
 target_precompile_headers(test_headers PRIVATE
                           <doctest/doctest.h> <tenon/core/xtensor.hpp> <xsimd/xsimd.hpp>)
@@ -35,6 +37,9 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER sources EXCLUDE REGEX "^(build|packaging)/")
+if(NOT TENON_TEST_UNITS)
+  set(sources "")
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER "${folder}" name)
@@ -53,7 +58,7 @@ endforeach()
 # Builds the kernel tests for the x86 features that follow the name, and runs them where the
 # processor has them all.
 function(add_instruction_set_test name)
-  add_test_program(kernels_${name} cpu/kernels_test.cpp)
+  add_test_program(kernels_${name} cpu/kernels_test.cpp cpu/windows_test.cpp ops/function_values_test.cpp)
   list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
   target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
   # Otherwise clang-tidy reads the file once for each instruction set.
@@ -70,7 +75,7 @@ function(add_instruction_set_test name)
   endif()
 endfunction()
 
-if(cpu/kernels_test.cpp IN_LIST sources AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+if(TENON_TEST_UNITS AND TENON_TEST_INSTRUCTION_SETS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   include(CheckCXXSourceRuns)
   add_instruction_set_test(sse2 sse2)
   add_instruction_set_test(avx2 avx2 fma)

@@ -16,6 +16,20 @@ foreach(dependency IN LISTS dependencies ITEMS tenon::dependencies)
 endforeach()
 list(APPEND compile ${include_flags})
 
+# Parsing the dependencies is most of each test's time. GCC takes the precompiled file by its name.
+set(dependencies_header ${CMAKE_CURRENT_BINARY_DIR}/dependencies.hpp)
+file(CONFIGURE OUTPUT ${dependencies_header}
+     CONTENT "#include <tenon/core/xtensor.hpp>\n#include <xsimd/xsimd.hpp>\n")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(precompiled ${dependencies_header}.gch)
+  set(compile_quickly ${compile} -include ${dependencies_header})
+else()
+  set(precompiled ${dependencies_header}.pch)
+  set(compile_quickly ${compile} -include-pch ${precompiled})
+endif()
+add_test(NAME precompile COMMAND ${compile} -x c++-header ${dependencies_header} -o ${precompiled})
+set_tests_properties(precompile PROPERTIES FIXTURES_SETUP precompiled)
+
 foreach(name in_define in_calls)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/mistakes/${name}.cpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
@@ -26,8 +40,9 @@ foreach(name in_define in_calls)
   foreach(mistake IN LISTS mistakes)
     string(TOLOWER ${mistake} test)
     add_test(NAME mistake_${test}
-             COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile}" -DSOURCE=${source} -DMISTAKE=${mistake}
+             COMMAND ${CMAKE_COMMAND} "-DCOMPILE=${compile_quickly}" -DSOURCE=${source} -DMISTAKE=${mistake}
                      -P ${CMAKE_CURRENT_SOURCE_DIR}/check_mistake.cmake)
+    set_tests_properties(mistake_${test} PROPERTIES FIXTURES_REQUIRED precompiled)
   endforeach()
 endforeach()
 

@@ -94,6 +94,7 @@ struct InterpretingDevice : support::PlainDevice<> {
       case op_id<Mul>: return a * b;
       case op_id<Div>: return a / b;
       case op_id<Neg>: return -a;
+      case op_id<Maximum>: return std::max(a, b);
       case op_id<Tanh>: return std::tanh(a);
       case op_id<Convert>: return a;
       case op_id<Less>: return a < b ? 1 : 0;

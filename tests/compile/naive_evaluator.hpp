@@ -95,7 +95,7 @@ class NaiveEvaluator {
     if (op == "matmul") return support::product(in(id, 0), in(id, 1));
     Array result = Array::from_shape(sizes(id));
     double* next = result.data();
-    if (op == "regroup" || op == "after") {
+    if (op == "regroup" || op == "after" || op == "part") {
       std::copy_n(in(id, 0).data(), result.size(), next);
     } else if (node.kind == Kind::reduce) {
       reduce(node, in(id, 0), result);
@@ -126,9 +126,16 @@ class NaiveEvaluator {
     if (op == "stacked") return element(history_.at(operand(id, 0))[at[0]].at(operand(id, 1)), at);
     if (op == "step_of") {
       at.insert(at.begin(), step_.at(operand(id, 1)));
-    } else if (op == "cut") {
-      const auto [axis, start] = tenon::detail::AttributePair::of(node.attribute);
-      at[static_cast<std::size_t>(axis)] += static_cast<std::size_t>(start);
+    } else if (op == "slice") {
+      const auto [axis, start, step] = tenon::detail::Range::of(node.attribute);
+      std::size_t& position = at[static_cast<std::size_t>(axis)];
+      position = static_cast<std::size_t>(start + step * static_cast<std::int64_t>(position));
+    } else if (op == "concat") {
+      const auto axis = static_cast<std::size_t>(
+          tenon::detail::Range::of(program_.code.nodes[operand(id, 0)].attribute).axis);
+      int part = 0;
+      while (at[axis] >= in(id, part).shape()[axis]) at[axis] -= in(id, part++).shape()[axis];
+      return element(in(id, part), at);
     } else if (node.kind == Kind::axes) {
       Position source(in(id, 0).dimension());
       for (std::size_t axis = 0; axis < at.size(); ++axis) {

@@ -28,8 +28,9 @@ struct Pipeline {
     const auto program = ::view_of<Program>(expanded);
     Vec<int> entries;
     for (const char* name : names) entries.push(program.tables.find(Space::results, name));
-    simplified = simplify(program, {entries.span(), true});
-    CodeOf<Vec> lowered = lower(::view_of<Code>(simplified), program.tables, true);
+    const Request request{entries.span(), true};
+    simplified = simplify(program, request);
+    CodeOf<Vec> lowered = lower(::view_of<Code>(simplified), program.tables, request);
     const auto code = ::view_of<Code>(lowered);
     plan = schedule(code, program.tables, fuse(code, program.tables, epilogues).placements.span());
   }

@@ -1,5 +1,5 @@
-// Records a random graph: maps, products, reductions, views, nested scans and assignments over a
-// few inputs and variables, with shared and repeated parts.
+// Records a random graph: maps, products, reductions, views, layouts, joins, nested scans and
+// assignments over a few inputs and variables, with shared and repeated parts.
 #pragma once
 
 #include <random>
@@ -95,7 +95,7 @@ class RandomGraph {
   Value make(Value x, int depth) {
     using namespace tenon;
     using namespace tenon::detail;
-    const int choice = below(14);
+    const int choice = below(19);
     if (choice < 5) {
       const Value y = pick_fitting(x);
       if (choice == 0) return emit<Tanh>(x * y);
@@ -120,9 +120,24 @@ class RandomGraph {
     if (choice == 10) return emit_reduce<Max>(x, axis_bit(axis), below(2) == 0);
     if (choice == 11) return emit_shaped<Regroup>(x, graph_.intern(with_swapped(shape, 0, axis)));
     if (choice == 13) return depth < 2 ? make_scan(x, depth) : Value{};
-    if (shape.extent[axis] < 2) return {};
+    if (choice == 14 || choice == 15) {
+      // The same values, stored with the axes in another order.
+      AxisMap order;
+      const int turn = below(shape.rank);
+      for (int i = 0; i < shape.rank; ++i)
+        order.set(i, ((choice == 14 ? i : shape.rank - 1 - i) + turn) % shape.rank);
+      return rearrange<Relayout>(0.9 * rearrange(x, order, shape.rank), order.inverse(shape.rank),
+                                 shape.rank);
+    }
+    if (shape.extent[axis] < 2 || shape.extent[axis] > 4) return {};
+    if (choice == 16) return flipped(x, axis);
+    if (choice > 16) {
+      const Value rest = cut(choice == 17 ? x : pick_like(x), {axis, 1}, shape.extent[axis] - 1);
+      const Value parts[] = {rest, emit<Tanh>(cut(x, {axis, 0}, 1))};
+      return joined({parts, 2}, axis);
+    }
     const int shorter = graph_.intern(with_extent(shape, axis, shape.extent[axis] - 1));
-    return emit_shaped<Cut>(x, shorter, AttributePair{axis, below(2)}.bits());
+    return emit_shaped<Cut>(x, shorter, Range{axis, below(2)}.bits());
   }
 
   Value make_scan(Value sequence, int depth) {

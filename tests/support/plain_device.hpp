@@ -4,29 +4,12 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <support/plain_kernels.hpp>
 #include <tenon/kernel/body.hpp>
 #include <tenon/kernel/scalar.hpp>
 #include <tenon/runtime/device.hpp>
 
 namespace support {
-
-namespace detail = tenon::detail;
-
-/// Calls `visit` with `port.index` at each index along `axes`.
-template <class Visit>
-void for_each_index(const detail::Launch& launch, detail::Axes axes, detail::ElementPort& port,
-                    const Visit& visit, int axis = detail::max_rank - 1) {
-  if (axis < 0) {
-    visit();
-  } else if (!detail::has_axis(axes, axis)) {
-    for_each_index(launch, axes, port, visit, axis - 1);
-  } else {
-    for (port.index[axis] = 0; port.index[axis] < launch.extent[axis]; ++port.index[axis]) {
-      for_each_index(launch, axes, port, visit, axis - 1);
-    }
-    port.index[axis] = 0;
-  }
-}
 
 template <class T>
 T dot(const detail::Launch& launch, const detail::ElementPort& port) {
@@ -93,6 +76,22 @@ struct PlainDevice {
       element = dot<T>(launch, port);
       detail::run_body<Body>(port);
     });
+  }
+
+  template <template <class, class, class> class Kernel, class Op, class T, class Body>
+    requires(Op::kind == detail::Kind::convolution || Op::kind == detail::Kind::pooling)
+  static void launch(Kernel<Op, T, Body>, const detail::Launch& launch) {
+    T element{};
+    detail::ElementPort port{launch.arguments, {}, &element};
+    for_each_index(launch, ~0U, port, [&] {
+      element = window_result<Op, T>(launch, port.index);
+      detail::run_body<Body>(port);
+    });
+  }
+
+  template <class Op, class... Types>
+  static void launch(detail::RoutineKernel<Op, Types...> kernel, const detail::Launch& launch) {
+    run_plainly(kernel, launch);
   }
 };
 

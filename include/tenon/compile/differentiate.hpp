@@ -6,6 +6,8 @@
 #include <tenon/ops/matmul.hpp>
 #include <tenon/ops/mode.hpp>
 #include <tenon/ops/reduce.hpp>
+#include <tenon/ops/slice.hpp>
+#include <tenon/ops/window.hpp>
 
 namespace tenon::detail {
 
@@ -27,21 +29,55 @@ constexpr Value sum_to(Value gradient, int shape) {
   return emit_shaped<Sum>(gradient, shape, repeated);
 }
 
+/// `a + b`. The gradients of slices that don't overlap are put side by side instead.
+constexpr Value sum_of(Value a, Value b) {
+  if (a.node().kind != Kind::assemble || b.node().kind != Kind::assemble || b.node().count != 1 ||
+      a.node().region != b.node().region) {
+    return a + b;
+  }
+  const Range added = Range::of(b.operand(0).node().attribute);
+  const Index length = b.operand(0).extents().extent[added.axis];
+  Index covered = length;
+  for (int k = 0; k < a.node().count; ++k) {
+    const Range range = Range::of(a.operand(k).node().attribute);
+    const Index taken = a.operand(k).extents().extent[added.axis];
+    if (range.axis != added.axis || range.step != 1 || added.step != 1 ||
+        std::min({range.start, added.start, taken, length}) < 0 ||
+        (range.start < added.start + length && added.start < range.start + taken)) {
+      return a + b;
+    }
+    covered += taken;
+  }
+  const Value both = emit_shaped<Assemble>(b.operand(0), a.shape(),
+                                           covered == a.extents().extent[added.axis] ? 0 : 1);
+  for (int k = 0; k < a.node().count; ++k) a.graph->attach(a.operand(k).id);
+  return both;
+}
+
 /// A product's Backward, without the NaN and infinity of the rows (side 0) or columns (side 1)
-/// whose gradient is all zero. Weights are taken to be finite, which saves a pass over them.
+/// whose gradient is all zero; of a convolution, the images. Weights are taken to be finite, which
+/// saves a pass over them.
 constexpr Backward absorbing_product(const Backward& back, int side) {
   const Value x = back[side];
-  Value source = x;
-  while (is_view(source.node().kind)) source = source.operand(0);
-  if (source.node().kind == Kind::variable) return back;
+  if (x.graph->nodes[x.graph->storage(x.id)].kind == Kind::variable) return back;
   const Value zero = literal(x, 0);
   const Value one = literal(x, 1);
-  const Axes columns = axis_bit(back.gradient.rank() - 1);
+  const Node node = back.result.node();
+  const int rank = back.gradient.rank();
+  // The axes of the gradient that one part of `x` reaches.
+  Axes reached = side == 0 ? axis_bit(rank - 1) : all_axes(rank - 1);
+  if (side == 1 && x.rank() > 2) reached = axis_bit(rank - 2);
+  if (node.kind == Kind::convolution) {
+    if (side == 1 || is<Correlate>(node)) return back;
+    reached = all_axes(rank) & ~axis_bit(0);
+  }
   const Value used = select(compare<Equal>(back.gradient, zero), zero, one);
-  const Value uses = emit_reduce<Sum>(used, side == 0 ? columns : columns - 1, side == 0);
-  const Value finite = compare<Equal>(0.0 * x, zero);
+  const Value uses = emit_reduce<Sum>(used, reached, side == 0 || x.rank() > 2);
+  const Value finite = compare<Less>(emit<Maximum>(x, -x), literal(x, Min::identity<double>));
   const Value clean = emit<Absorb>(select(finite, one, uses), x);
-  return {side == 0 ? product(clean, back[1]) : product(back[0], clean), back.gradient};
+  const int id = x.graph->add(*node.op, node.type, node.shape, node.attribute,
+                              side == 0 ? clean.id : back[0].id, side == 0 ? back[1].id : clean.id);
+  return {{x.graph, id}, back.gradient};
 }
 
 class Differentiation {
@@ -100,7 +136,7 @@ class Differentiation {
       if (path.mode != adjoint.path.mode) {
         gradient = of(node) + in_any_mode(gradient, std::exchange(path.mode, Mode::automatic));
       } else {
-        gradient = Value{graph_, adjoint.gradient} + gradient;
+        gradient = sum_of({graph_, adjoint.gradient}, gradient);
       }
     } else if (node < first_) {
       captured_.push(node);
@@ -112,6 +148,8 @@ class Differentiation {
 
   constexpr void sweep() {
     const Site site = graph_->site;
+    const int scope = graph_->scope_id;
+    const int origin = graph_->origin;
     for (int id = last_; id >= first_; --id) {
       const Kind kind = graph_->nodes.data[id].kind;
       if (kind == Kind::scan) {
@@ -122,13 +160,17 @@ class Differentiation {
       }
     }
     graph_->site = site;
+    graph_->scope_id = scope;
+    graph_->origin = origin;
   }
 
   constexpr void through_node(int id) {
     const Node node = graph_->nodes.data[id];
     const Adjoint adjoint = adjoints_.data[id];
     const Backward back{{graph_, id}, {graph_, adjoint.gradient}};
-    graph_->site = node.site;
+    graph_->follow(node);
+    graph_->origin = id;
+    graph_->gradients.push({id, adjoint.gradient});
     for (int k = 0; k < node.count; ++k) {
       const int operand = graph_->operands.data[node.first + k];
       if (!takes_gradient(graph_->nodes.data[operand])) continue;
@@ -137,8 +179,9 @@ class Differentiation {
         path.mode = k == 0 ? Mode::training : Mode::evaluation;
         if (adjoint.path.mode != Mode::automatic && adjoint.path.mode != path.mode) continue;
       }
-      Value gradient = node.op->gradient(
-          path.guarded && node.kind == Kind::matmul ? absorbing_product(back, 1 - k) : back, k);
+      const bool absorbs =
+          path.guarded && (node.kind == Kind::matmul || node.kind == Kind::convolution);
+      Value gradient = node.op->gradient(absorbs ? absorbing_product(back, 1 - k) : back, k);
       if (gradient.id == 0) continue;
       if (path.guarded && node.kind == Kind::map && !node.op->linear) {
         gradient = emit<Absorb>(back.gradient, gradient);
@@ -176,7 +219,8 @@ constexpr void Differentiation::through_scan(Value scan) {
                                             : Value{graph_, adjoints_[result.id].gradient});
   }
 
-  graph_->site = scan.node().site;
+  graph_->follow(scan.node());
+  graph_->origin = scan.id;
   const Value loop = scan.operand(0);
   const int carries = scan.node().count / 2;
   const auto carry = [&](int i) { return scan.operand(1 + 2 * i); };
@@ -193,7 +237,9 @@ constexpr void Differentiation::through_scan(Value scan) {
     // A gradient taken inside the body may have asked an earlier scan for more results.
     if (graph_->nodes[id].kind == Kind::scan_result && graph_->operand(id, 0) < loop.id)
       again[id] = id;
-    if (again[id] == 0) again[id] = graph_->copy(*graph_, id, again.data);
+    if (again[id] != 0) continue;
+    again[id] = graph_->copy(*graph_, id, again.data);
+    graph_->nodes[again[id]].origin = id;
   }
 
   Differentiation body(*graph_, reverse.id + 1);

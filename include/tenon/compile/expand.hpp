@@ -3,7 +3,8 @@
 #pragma once
 
 #include <tenon/compile/differentiate.hpp>
-#include <tenon/graph/minimize.hpp>
+#include <tenon/compile/layout.hpp>
+#include <tenon/compile/sparse.hpp>
 
 namespace tenon::detail {
 
@@ -19,7 +20,7 @@ class Expansion {
 
   constexpr ProgramOf<Vec> run() {
     graph_.mistakes.append(source_.mistakes);
-    choose_layouts();
+    choose_layouts(source_, graph_.tables);
     place_named_sources();
     for (int id = 1; id < source_.nodes.size; ++id) {
       if (renamed_.data[id] == 0) renamed_.data[id] = translate(id);
@@ -32,37 +33,6 @@ class Expansion {
   }
 
  private:
-  static constexpr std::int64_t swap_bits = 0x12;
-
-  /// The entry of the variable that a node is, or -1.
-  constexpr int variable_at(int id) const {
-    const Node& node = source_.nodes.data[id];
-    return node.kind == Kind::variable ? static_cast<int>(node.attribute) : -1;
-  }
-
-  /// The entry of the matrix variable that a node transposes, or -1.
-  constexpr int transposed_variable_at(int id) const {
-    const Node& node = source_.nodes.data[id];
-    return node.kind == Kind::axes && node.attribute == swap_bits && is<Permute>(node) &&
-                   graph_.tables.shapes[node.shape].rank == 2
-               ? variable_at(source_.operand(id, 0))
-               : -1;
-  }
-
-  /// A product is fastest with its right operand stored [K, N]. So a weight that is mostly used
-  /// transposed, as a dense layer's is, is stored transposed.
-  constexpr void choose_layouts() {
-    Vec<int> votes(graph_.tables.entries.size);
-    for (int id = 1; id < source_.nodes.size; ++id) {
-      if (source_.nodes.data[id].kind != Kind::matmul) continue;
-      const int right = source_.operand(id, 1);
-      if (const int entry = transposed_variable_at(right); entry >= 0) ++votes[entry];
-      if (const int entry = variable_at(right); entry >= 0) --votes[entry];
-    }
-    for (int i = 0; i < votes.size; ++i)
-      graph_.tables.entries.data[i].transposed = votes.data[i] > 0;
-  }
-
   /// Putting these first keeps them out of the bodies of scans.
   constexpr void place_named_sources() {
     for (int i = 0; i < graph_.tables.entries.size; ++i) {
@@ -71,16 +41,14 @@ class Expansion {
       const int recorded = entry.node;
       entry.node = renamed_[recorded] = graph_.copy(source_, recorded, renamed_.data);
       if (!entry.transposed) continue;
-      graph_.nodes[entry.node].shape =
-          graph_.intern(with_swapped(graph_.tables.shapes[entry.shape], 0, 1));
-      renamed_[recorded] = swap_axes({&graph_, entry.node}, 0, 1).id;
+      Node& stored = graph_.nodes[entry.node];
+      stored.shape = graph_.intern(reversed(graph_.tables.shapes[entry.shape]));
+      graph_.follow(stored);
+      const Value variable{&graph_, entry.node};
+      renamed_[recorded] =
+          rearrange<Relayout>(variable, AxisMap::reversal(variable.rank()), variable.rank()).id;
+      relaid_[recorded] = true;
     }
-  }
-
-  /// The variable as it is stored, if `entry` is stored transposed.
-  constexpr Value transposed_storage(int entry) {
-    if (entry < 0 || !graph_.tables.entries[entry].transposed) return {};
-    return {&graph_, graph_.tables.entries[entry].node};
   }
 
   constexpr Value operand(int id, int position) {
@@ -89,23 +57,35 @@ class Expansion {
 
   constexpr int translate(int id) {
     const Node& node = source_.nodes.data[id];
-    graph_.site = node.site;
+    graph_.follow(node);
     if (any_loop_) check_regions(id);
-    if (node.kind == Kind::loop) {
-      any_loop_ = true;
-    } else if (node.kind == Kind::axes) {
-      if (const Value stored = transposed_storage(transposed_variable_at(id)))
-        return alias(stored).id;
-    } else if (node.kind == Kind::assign) {
-      if (const Value stored = transposed_storage(variable_at(source_.operand(id, 0)))) {
-        return emit_assign(stored, swap_axes(operand(id, 1), 0, 1)).id;
-      }
-    } else if (node.kind == Kind::gradient) {
-      return expand_gradient(id).id;
-    } else if (node.kind == Kind::minimize) {
-      return expand_minimize(id).id;
+    if (node.kind == Kind::loop) any_loop_ = true;
+    if (node.kind == Kind::minimize) return expand_minimize(id).id;
+    if (node.kind == Kind::gradient) return expand_gradient(id).id;
+    for (int k = 0; k < node.count; ++k) {
+      if (!relaid_.data[source_.operands.data[node.first + k]]) continue;
+      if (const Value done = follow_layout(id, k)) return done.id;
     }
+    relaid_.data[id] =
+        node.kind == Kind::part ? relaid_[source_.operand(id, 0)] : node.op->id == op_id<Relayout>;
     return graph_.copy(source_, id, renamed_.data);
+  }
+
+  /// Does the node in the layout of one of its operands, if that can be.
+  constexpr Value follow_layout(int id, int position) {
+    const Node& node = source_.nodes.data[id];
+    const Value leader =
+        node.kind == Kind::assemble ? operand(id, position).operand(0) : operand(id, position);
+    if (node.kind == Kind::assign) {
+      return position == 0 ? emit_assign(leader.operand(0), Layout(leader).store(operand(id, 1)))
+                           : Value{};
+    }
+    if (node.kind == Kind::map && leader.shape() != node.shape) return {};
+    Vec<Value> operands(node.count);
+    for (int k = 0; k < node.count; ++k) operands.data[k] = operand(id, k);
+    const Value result = Layout(leader).apply(node, operands.span());
+    relaid_.data[id] = result && is<Relayout>(result.node());
+    return result;
   }
 
   /// A lambda can hand a tensor out of a scan's cell, where it has no value.
@@ -131,24 +111,28 @@ class Expansion {
   }
 
   constexpr Value expand_gradient(int id) {
-    const Value stored = transposed_storage(variable_at(source_.operand(id, 1)));
-    const Value tensor = stored ? stored : operand(id, 1);
+    const Value shown = operand(id, 1);
+    relaid_[id] = relaid_[source_.operand(id, 1)];
+    const Value tensor = relaid_[id] ? shown.operand(0) : shown;
     Value gradient = differentiated(operand(id, 0)).of(tensor.id);
     if (!gradient) gradient = zeros_like(tensor);
     // The marker is a tensor in its own right, so it must not share a node with another.
-    return stored ? swap_axes(gradient, 0, 1) : alias(gradient);
+    return relaid_[id] ? Layout(shown).show(alias(gradient)) : alias(gradient);
   }
 
   constexpr Value expand_minimize(int id) {
     const Node& marker = source_.nodes[id];
     const Differentiation& gradients = differentiated(operand(id, 0));
+    graph_.origin = from_optimizer;
     Update update{graph_, static_cast<int>(marker.attribute), {}, {}};
     // Last layer first, which is the order in which their gradients become ready.
     for (int i = graph_.tables.entries.size - 1; i >= 0; --i) {
       const Entry& entry = graph_.tables.entries.data[i];
       if (entry.role != Role::parameter) continue;
       if (const Value gradient = gradients.of(entry.node)) {
-        update.trained.push({{&graph_, entry.node}, gradient});
+        const Value parameter{&graph_, entry.node};
+        update.trained.push(entry.sparse ? rows_used(parameter, gradients)
+                                         : Trained{parameter, gradient});
       }
     }
     if (update.trained.size == 0) graph_.report(Problem::no_parameter, update.action);
@@ -164,6 +148,7 @@ class Expansion {
   Code source_;
   Recorder graph_;
   Vec<int> renamed_;
+  Vec<bool> relaid_{source_.nodes.size};  // whether a node became a Relayout, or a Part of one
   bool any_loop_ = false;
   Differentiation gradients_;
   int loss_ = 0;

@@ -10,7 +10,7 @@ namespace tenon::detail {
 
 /// One number for each list of a result.
 struct Sizes {
-  int of[9];
+  int of[11];
 };
 
 struct Measure {

@@ -32,7 +32,7 @@ struct GroupingOf {
   }
 };
 
-// These keep a kernel within 127 instructions, and its values mostly in registers.
+// These keep a kernel within `max_arguments`, and its values mostly in registers.
 inline constexpr int max_group_nodes = 24;
 inline constexpr int max_group_writes = 16;
 
@@ -80,8 +80,9 @@ class Fusion {
     const Readers& readers = readers_.data[id];
     if (node.kind == Kind::write) {
       readers_.data[operands[1]].write = id;
-    } else if (node.kind == Kind::check) {
-      note(operands[0], id, true);
+    } else if (node.kind >= Kind::scatter && node.kind <= Kind::probe) {
+      if (node.kind == Kind::scatter) placements_.data[id].group = id;
+      for (int k = 0; k < node.count; ++k) note(operands[k], id, true);
     } else if (is_computed(node.kind) && (readers.earliest != 0 || readers.write != 0)) {
       const int root = can_join(id) ? readers.earliest : id;
       Group& group = groups_.data[root];
@@ -89,13 +90,14 @@ class Fusion {
         group.shape = node.kind == Kind::reduce ? code_.nodes.data[operands[0]].shape : node.shape;
       }
       ++group.nodes;
-      if (node.kind == Kind::matmul) group.has_product = true;
+      if (takes_epilogue(node.kind)) group.has_product = true;
       Placement& placement = placements_.data[id];
       placement.group = root;
-      placement.stored = readers.latest > root || node.kind == Kind::reduce;
+      placement.stored = readers.latest > root || node.kind >= Kind::reduce;
       placement.next = placements_.data[root].first_node;
       placements_.data[root].first_node = id;
-      for (int k = 0; k < node.count; ++k) note(operands[k], root, node.kind == Kind::matmul);
+      const bool indirect = node.kind != Kind::map && node.kind != Kind::reduce;
+      for (int k = 0; k < node.count; ++k) note(operands[k], root, indirect);
     } else if (readers.earliest != 0 && is_view(node.kind)) {
       note(operands[0], readers.earliest, true);
     }
@@ -106,7 +108,7 @@ class Fusion {
     const Readers& readers = readers_.data[id];
     const int root = readers.earliest;
     const Group& group = groups_.data[root];
-    if (root == 0 || node.kind == Kind::reduce || readers.indirect == root ||
+    if (root == 0 || node.kind >= Kind::reduce || readers.indirect == root ||
         (readers.write != 0 && readers.write < root) || group.shape != node.shape ||
         group.nodes == max_group_nodes || code_.nodes.data[root].region != node.region) {
       return false;
@@ -117,7 +119,8 @@ class Fusion {
     }
     if (epilogues_ == Epilogues::any) return node.kind == Kind::map || !group.has_product;
     if (node.kind == Kind::map) return !group.has_product;
-    return epilogues_ == Epilogues::bias && group.nodes == 1 && adds_bias(root, id);
+    return epilogues_ == Epilogues::bias && group.nodes == 1 && node.kind == Kind::matmul &&
+           adds_bias(root, id);
   }
 
   constexpr bool adds_bias(int root, int product) const {
@@ -140,25 +143,27 @@ class Fusion {
       const Node& node = code_.nodes.data[id];
       const int* operands = code_.operands.data + node.first;
       if (const int position = placements_.data[id].group; position != 0) {
+        if (node.op->foreign) last_check = id;
         for (int k = 0; k < node.count; ++k) {
           if (placements_.data[operands[k]].group != 0) continue;
-          const int memory = storage(operands[k]);
+          const int memory = code_.storage(operands[k]);
           Touches& touched = touches.data[memory];
           touched.latest = position > touched.latest ? position : touched.latest;
-          if ((memory != operands[k] || node.kind == Kind::matmul) &&
+          if ((memory != operands[k] || (node.kind != Kind::map && node.kind != Kind::reduce)) &&
               position > touched.latest_indirect) {
             touched.latest_indirect = position;
           }
         }
-      } else if (node.kind == Kind::check) {
+      } else if (node.kind == Kind::check || node.kind == Kind::probe) {
         last_check = id;
+        if (node.kind == Kind::probe) touches.data[code_.storage(operands[0])] = {id, id};
       } else if (node.kind == Kind::write) {
-        const int memory = storage(operands[0]);
+        const int memory = code_.storage(operands[0]);
         Touches& touched = touches.data[memory];
         int root = placements_.data[operands[1]].group;
         if (root < touched.latest || root <= touched.latest_indirect ||
             (root < last_check && code_.nodes.data[memory].kind != Kind::buffer) ||
-            code_.nodes.data[root].kind == Kind::reduce ||
+            code_.nodes.data[root].kind >= Kind::reduce ||
             groups_.data[root].writes == max_group_writes) {
           placements_.data[operands[1]].stored = true;
           root = id;
@@ -170,11 +175,6 @@ class Fusion {
         placements_.data[root].first_write = id;
       }
     }
-  }
-
-  constexpr int storage(int id) const {
-    while (is_view(code_.nodes.data[id].kind)) id = code_.operand(id, 0);
-    return id;
   }
 
   Code code_;

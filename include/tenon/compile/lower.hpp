@@ -1,12 +1,13 @@
-// Turns what needs memory of its own (carries, stacked results, padding, assignments) into buffers
-// and writes. From here on the order of nodes matters: a read sees the writes before it.
+// Turns what needs memory of its own (carries, stacked results, joined parts, assignments) into
+// buffers and writes. From here on the order of nodes matters: a read sees the writes before it.
 #pragma once
 
 #include <tenon/compile/simplify.hpp>
 #include <tenon/compile/strides.hpp>
 #include <tenon/ops/cast.hpp>
+#include <tenon/ops/gather.hpp>
 #include <tenon/ops/random.hpp>
-#include <tenon/ops/reshape.hpp>
+#include <tenon/ops/slice.hpp>
 
 namespace tenon::detail {
 
@@ -24,18 +25,20 @@ struct Write : Primitive {
 
 class Lowering {
  public:
-  constexpr Lowering(const Code& source, const Tables& tables, bool training)
+  constexpr Lowering(const Code& source, const Tables& tables, const Request& request)
       : source_(source),
         tables_(tables),
         code_(source.nodes.size + 64),
         renamed_(source.nodes.size),
-        counter_entry_(tables.find(Space::variables, random_step_name)),
-        training_(training) {}
+        counter_entry_(request.probing == Probing::everything
+                           ? -1
+                           : tables.find(Space::variables, random_step_name)),
+        training_(request.training) {}
 
   constexpr CodeOf<Vec> run() {
     for (int id = 1; id < source_.nodes.size; ++id) {
       const Kind kind = source_.nodes.data[id].kind;
-      if (is_computed(kind) || kind == Kind::axes) {
+      if (kind == Kind::map || kind == Kind::axes || kind == Kind::reduce) {
         renamed_.data[id] = code_.copy(source_, id, renamed_.data);
       } else if (renamed_.data[id] == 0) {
         renamed_.data[id] = translate(id);
@@ -43,6 +46,10 @@ class Lowering {
     }
     if (counter_ != 0 && (training_ || draws_in_training_scope())) advance_counter();
     write_all(assignments_);
+    for (const int id : row_assignments_) {
+      code_.follow(source_.nodes[id]);
+      scatter(info<ScatterPut>, 0, operand(id, 2), operand(id, 1), operand(id, 0));
+    }
     return static_cast<CodeOf<Vec>&&>(code_);
   }
 
@@ -50,7 +57,7 @@ class Lowering {
   struct Pending {
     int target;
     int value;
-    Site site;
+    int cause;  // in the source
   };
 
   constexpr int operand(int id, int position) const {
@@ -59,14 +66,28 @@ class Lowering {
 
   constexpr int translate(int id) {
     const Node& node = source_.nodes.data[id];
-    code_.site = node.site;
+    code_.follow(node);
+    now_ = id;
     switch (node.kind) {
       case Kind::assign:
-        return assign(operand(id, 0), operand(id, 1));
+        return assign(operand(id, 0), operand(id, 1), node.count > 2);
+      case Kind::matmul:
+      case Kind::convolution:
+      case Kind::pooling:
+      case Kind::routine:
+      case Kind::probe:
+        return with_operands_in_memory(id);
+      case Kind::scatter:
+        return scatter_to_buffer(id);
+      case Kind::gradient:
+        code_.report(Problem::no_gradient, -1, "a kernel");
+        return zeros(node);
       case Kind::reshape:
         return code_.add(*node.op, node.type, node.shape, 0, dense(operand(id, 0)));
-      case Kind::pad:
-        return pad(node, operand(id, 0));
+      case Kind::part:
+        return operand(id, 0);
+      case Kind::assemble:
+        return assemble(id);
       case Kind::loop:
         return open(id);
       case Kind::scan:
@@ -87,6 +108,48 @@ class Lowering {
 
   constexpr int dense(int id) { return is_dense(code_, tables_.shapes, id) ? id : copy_of(id); }
 
+  constexpr int in_memory(int id) {
+    return has_no_memory(code_.nodes.data[code_.storage(id)].kind) ? copy_of(id) : id;
+  }
+
+  /// Windows slide over runs of channels, and what the user's code sees is dense.
+  constexpr int with_operands_in_memory(int id) {
+    const Node& node = source_.nodes.data[id];
+    Vec<int> operands(node.count);
+    for (int k = 0; k < node.count; ++k) {
+      int each = in_memory(operand(id, k));
+      if (node.op->foreign || node.kind == Kind::probe) each = dense(each);
+      if (node.kind == Kind::convolution || node.kind == Kind::pooling) {
+        const Extents& shape = tables_.shapes[code_.nodes[each].shape];
+        if (shape.last() != 1 &&
+            access_along(code_, tables_.shapes, each, shape.rank - 1) != Access::unit)
+          each = copy_of(each);
+      }
+      operands.data[k] = each;
+    }
+    const int first = code_.operands.size;
+    for (const int each : operands) code_.operands.push(each);
+    return code_.place(node, first);
+  }
+
+  /// From here on a scatter changes its third operand in place.
+  constexpr void scatter(const OpInfo& op, std::int64_t axis, int indices, int values, int target) {
+    indices = in_memory(indices);
+    values = in_memory(values);
+    code_.add(op, code_.nodes[values].type, code_.nodes[indices].shape, axis, indices, values,
+              target);
+  }
+
+  constexpr int scatter_to_buffer(int id) {
+    const Node& node = source_.nodes[id];
+    const int buffer = code_.add(info<Buffer>, node.type, node.shape);
+    Vec<Pending> writes;
+    if (node.count > 2) writes.push({buffer, operand(id, 2), id});
+    write_all(writes);
+    scatter(*node.op, node.attribute, operand(id, 0), operand(id, 1), buffer);
+    return buffer;
+  }
+
   constexpr int zeros(const Node& like) {
     return code_.add(info<Convert>, like.type, like.shape, 0,
                      code_.add(info<Literal>, like.type, 0));
@@ -95,23 +158,23 @@ class Lowering {
   /// All values are computed before any is written, so two targets can swap.
   constexpr void write_all(Vec<Pending>& writes) {
     for (Pending& write : writes) {
-      code_.site = write.site;
+      code_.follow(source_.nodes.data[write.cause]);
       const Node& value = code_.nodes.data[write.value];
       if (!is_computed(value.kind) || value.region != code_.region)
         write.value = copy_of(write.value);
     }
     for (const Pending& write : writes) {
-      code_.site = write.site;
+      code_.follow(source_.nodes.data[write.cause]);
       const Node& target = code_.nodes.data[write.target];
       code_.add(info<Write>, target.type, target.shape, 0, write.target, write.value);
     }
   }
 
-  constexpr int assign(int target, int value) {
+  constexpr int assign(int target, int value, bool some_rows = false) {
     const int entry = static_cast<int>(code_.nodes.data[target].attribute);
     if (assigned_.data[entry]) code_.report(Problem::two_writes, entry);
     assigned_.data[entry] = true;
-    assignments_.push({target, value, code_.site});
+    some_rows ? row_assignments_.push(now_) : assignments_.push({target, value, now_});
     return target;
   }
 
@@ -127,13 +190,16 @@ class Lowering {
     assign(counter_, code_.add(info<Add>, ElementType::int64, 0, 0, counter_, one));
   }
 
-  constexpr int pad(const Node& node, int value) {
+  constexpr int assemble(int id) {
+    const Node& node = source_.nodes[id];
     const int buffer = code_.add(info<Buffer>, node.type, node.shape);
-    const int window =
-        code_.add(info<Cut>, node.type, code_.nodes[value].shape, node.attribute, buffer);
     Vec<Pending> writes;
-    writes.push({buffer, zeros(node), node.site});
-    writes.push({window, value, node.site});
+    if (node.attribute != 0) writes.push({buffer, zeros(node), id});
+    for (int k = 0; k < node.count; ++k) {
+      const Node& part = source_.nodes[source_.operand(id, k)];
+      writes.push({code_.add(info<Cut>, node.type, part.shape, part.attribute, buffer),
+                   operand(id, k), id});
+    }
     write_all(writes);
     return buffer;
   }
@@ -157,7 +223,7 @@ class Lowering {
       const int carry = source_.operand(scan, k);
       const Node& node = source_.nodes[carry];
       renamed_[carry] = code_.add(info<Buffer>, node.type, node.shape);
-      writes.push({renamed_[carry], node.count > 1 ? operand(carry, 1) : zeros(node), node.site});
+      writes.push({renamed_[carry], node.count > 1 ? operand(carry, 1) : zeros(node), loop});
     }
     write_all(writes);
     for (const int id : stacked_results(scan)) {
@@ -174,10 +240,10 @@ class Lowering {
     for (const int id : stacked_results(scan)) {
       const Node value = code_.nodes[operand(id, 1)];
       const int part = code_.add(info<StepOf>, value.type, value.shape, 0, renamed_[id], loop);
-      writes.push({part, operand(id, 1), node.site});
+      writes.push({part, operand(id, 1), id});
     }
     for (int k = 1; k < node.count; k += 2) {
-      writes.push({operand(scan, k), operand(scan, k + 1), node.site});
+      writes.push({operand(scan, k), operand(scan, k + 1), source_.operand(scan, k)});
     }
     write_all(writes);
     const int closing = code_.place(node, code_.operands.push(loop));
@@ -191,15 +257,17 @@ class Lowering {
   CodeBuilder code_;
   Vec<int> renamed_;
   Vec<Pending> assignments_;
+  Vec<int> row_assignments_;
   Vec<bool> assigned_{tables_.entries.size};
   int counter_entry_;
   bool training_;
   int counter_ = 0;
+  int now_ = 0;  // the node that is being translated
 };
 
-constexpr CodeOf<Vec> lower(const Code& code, const Tables& tables, bool training) {
+constexpr CodeOf<Vec> lower(const Code& code, const Tables& tables, const Request& request) {
   stop_speculation();
-  return Lowering(code, tables, training).run();
+  return Lowering(code, tables, request).run();
 }
 
 }  // namespace tenon::detail

@@ -30,9 +30,9 @@ inline constexpr Index unknown_extent = -1;
 
 /// A kernel, apart from the memory it works on. Equal ones are listed once.
 struct Form {
-  Kind kind;  // map, reduce or matmul
+  Kind kind;  // a computed one; scatters are routines
   ElementType type;
-  std::uint32_t op;  // of a reduction
+  std::uint32_t op;  // of all but maps and products
   // Of a product: the fixed extents, and the right operand's access along a row.
   Index rows;
   Index depth;
@@ -61,10 +61,11 @@ enum class StepKind : std::uint8_t {
   wait,    ///< waits for `count` checks from `first` on, and throws if one failed
   loop,    ///< enters a loop, or goes past its `repeat` step `target` if the length is 0
   repeat,  ///< goes back to the `loop` step `target`, until the loop is done
+  probe,   ///< shows its argument to whoever watches the run
 };
 
-/// A kernel's arguments are slots. A reduction's first is its result, and a product's first two are
-/// its operands.
+/// A kernel's arguments are slots. That of a reduction or a routine has its result first. One that
+/// takes an epilogue has its operands first.
 struct Step {
   StepKind kind;
   int target;
@@ -74,6 +75,8 @@ struct Step {
   int column;  // the axis along which a kernel takes vectors, or -1 if all extents are 1
   Axes reduced;
   bool backwards;
+  int origin;   // the node of the expanded graph that it mainly computes, or shows
+  int setting;  // a routine's axis, or where Slides lie in the table of numbers
 };
 
 /// Data that must lie below the last extent of `shape`.
@@ -81,13 +84,15 @@ struct IndexCheck {
   int slot;
   int shape;
   int entry;  // of the input that is checked, or -1
+  bool of_labels;
   Site site;
 };
 
-/// Extents that must not be 0.
+/// Extents whose product must not be too small.
 struct ItemsCheck {
   int shape;
   Axes axes;
+  int least;
   Site site;
 };
 
@@ -112,13 +117,16 @@ using Plan = PlanOf<Span>;
 /// The named dimensions that must be bound to carry out the plan.
 constexpr DimensionSet needed_dimensions(const Plan& plan, const Tables& tables) {
   Vec<bool> used(tables.shapes.size);
+  DimensionSet needed = 0;
   for (const Step& step : plan.steps) used.data[step.shape] = true;
   for (const Slot& slot : plan.slots) {
     used.data[slot.kind == Kind::size ? AttributePair::of(slot.attribute).low : slot.shape] = true;
+    if (slot.kind != Kind::slice) continue;
+    const Index start = Range::of(slot.attribute).start;
+    if (start < 0) needed |= tables.symbols.data[~start].dimensions;
   }
   for (const IndexCheck& check : plan.index_checks) used[check.shape] = true;
   for (const ItemsCheck& check : plan.items_checks) used[check.shape] = true;
-  DimensionSet needed = 0;
   for (int shape = 0; shape < used.size; ++shape) {
     if (used[shape]) needed |= tables.dimensions_of(shape);
   }

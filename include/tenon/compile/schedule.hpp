@@ -4,6 +4,7 @@
 
 #include <tenon/compile/fuse.hpp>
 #include <tenon/compile/plan.hpp>
+#include <tenon/ops/check.hpp>
 
 namespace tenon::detail {
 
@@ -18,7 +19,7 @@ class Scheduling {
     for (now_ = 1; now_ < code_.nodes.size; ++now_) {
       if (placements_[now_].group == now_) {
         launch();
-      } else if (code_.nodes.data[now_].kind > Kind::reduce) {
+      } else if (code_.nodes.data[now_].kind > Kind::routine) {
         control(code_.nodes.data[now_]);
       }
     }
@@ -35,7 +36,7 @@ class Scheduling {
   };
 
   constexpr int step(StepKind kind, int target, int shape = 0) {
-    return plan_.steps.push({kind, target, shape, 0, 0, -1, 0, false});
+    return plan_.steps.push({kind, target, shape, 0, 0, -1, 0, false, 0, 0});
   }
 
   constexpr void control(const Node& node) {
@@ -53,10 +54,13 @@ class Scheduling {
     } else if (node.kind == Kind::check) {
       const int verdict = code_.operand(now_, 0);
       started_.push(verdict);
-      step(StepKind::start,
-           plan_.index_checks.push({use(verdict), pair.low, pair.high - 1, node.site}));
+      step(StepKind::start, plan_.index_checks.push({use(verdict), pair.low, pair.high - 1,
+                                                     is<CheckLabel>(node), node.site}));
     } else if (node.kind == Kind::requirement) {
-      plan_.items_checks.push({pair.low, static_cast<Axes>(pair.high), node.site});
+      plan_.items_checks.push({node.shape, static_cast<Axes>(pair.low), pair.high, node.site});
+    } else if (node.kind == Kind::probe) {
+      const int shown = plan_.arguments.push(use(code_.operand(now_, 0)));
+      plan_.steps.push({StepKind::probe, 0, node.shape, shown, 1, -1, 0, false, node.origin, 0});
     }
   }
 
@@ -64,7 +68,7 @@ class Scheduling {
     if (started_.size == 0) return;
     for (const int verdict : started_) use(verdict);
     const int first = plan_.index_checks.size - started_.size;
-    plan_.steps.push({StepKind::wait, 0, 0, first, started_.size, -1, 0, false});
+    plan_.steps.push({StepKind::wait, 0, 0, first, started_.size, -1, 0, false, 0, 0});
     started_.size = 0;
   }
 
@@ -111,8 +115,7 @@ class Scheduling {
   constexpr int value(int id) {
     Known& known = known_.data[id];
     if (known.group == now_) return known.value;
-    int source = id;
-    while (is_view(code_.nodes.data[source].kind)) source = code_.operand(source, 0);
+    const int source = code_.storage(id);
     const Kind kind = code_.nodes.data[source].kind;
     const Opcode read = kind == Kind::iota ? Opcode::position : Opcode::load;
     const Opcode code = kind == Kind::literal || kind == Kind::size ? Opcode::given : read;
@@ -145,12 +148,37 @@ class Scheduling {
       form_.rows = a.extent[axis] < 0 || form_.rows >> 31 != 0 ? unknown_extent
                                                                : form_.rows * a.extent[axis];
     }
-    form_.depth = b.extent[0] < 0 ? unknown_extent : b.extent[0];
-    form_.columns = b.extent[1] < 0 ? unknown_extent : b.extent[1];
-    form_.right = access_along(code_, shapes_, right, 1);
+    form_.depth = a.last() < 0 ? unknown_extent : a.last();
+    form_.columns = b.last() < 0 ? unknown_extent : b.last();
+    form_.right = access_along(code_, shapes_, right, b.rank - 1);
     launch_.column = a.rank - 1;
     argument(left);
     argument(right);
+  }
+
+  constexpr void begin_window(int id) {
+    const Node& node = code_.nodes[id];
+    form_.kind = node.kind;
+    form_.type = node.type;
+    form_.op = node.op->id;
+    launch_.column = shapes_[node.shape].rank - 1;
+    launch_.setting = static_cast<int>(node.attribute);
+    argument(code_.operand(id, 0));
+    argument(code_.operand(id, node.count - 1));
+  }
+
+  /// Its body only lists the element types of its arguments.
+  constexpr void list_routine() {
+    const Node& node = code_.nodes[now_];
+    const bool in_place = node.kind == Kind::scatter;
+    form_.kind = Kind::routine;
+    form_.op = node.op->id;
+    launch_.setting = static_cast<int>(node.attribute);
+    const auto list = [&](int id) {
+      instruct({Opcode::load, code_.nodes[id].type, Access::strided, argument(id), -1, -1, 0});
+    };
+    list(in_place ? code_.operand(now_, 2) : now_);
+    for (int k = 0; k < (in_place ? 2 : node.count); ++k) list(code_.operand(now_, k));
   }
 
   constexpr void begin_kernel() {
@@ -159,7 +187,8 @@ class Scheduling {
     const int shape = reduces ? code_.nodes[code_.operand(now_, 0)].shape : root.shape;
     int column = shapes_.data[shape].rank - 1;
     while (column >= 0 && shapes_.data[shape].extent[column] == 1) --column;
-    launch_ = {StepKind::launch, 0, shape, plan_.arguments.size, 0, column, 0, false};
+    launch_ = {StepKind::launch, 0, shape, plan_.arguments.size, 0,
+               column,           0, false, root.origin,          0};
     form_ = {Kind::map,    ElementType::float32,    0, 0, 0, 0,
              Access::unit, plan_.instructions.size, 0, 0};
     if (reduces) {
@@ -170,7 +199,10 @@ class Scheduling {
       argument(now_);
     }
     for (int id = placements_[now_].first_node; id != 0; id = placements_[id].next) {
-      if (code_.nodes.data[id].kind == Kind::matmul) begin_product(id);
+      const Node& node = code_.nodes.data[id];
+      if (!takes_epilogue(node.kind)) continue;
+      launch_.origin = node.origin;
+      node.kind == Kind::matmul ? begin_product(id) : begin_window(id);
     }
   }
 
@@ -190,11 +222,23 @@ class Scheduling {
 
   constexpr void launch() {
     const Placement& group = placements_[now_];
+    const Kind kind = code_.nodes.data[now_].kind;
+    // A user's kernel may rely on indices that are being checked.
+    if (kind == Kind::scatter ? code_.nodes[code_.operand(now_, 2)].kind == Kind::variable
+                              : code_.nodes.data[now_].op->foreign)
+      wait();
     for (int id = group.first_write; id != 0 && started_.size > 0; id = placements_[id].next) {
       const Kind target = code_.nodes[code_.operand(id, 0)].kind;
       if (target == Kind::variable || target == Kind::output) wait();
     }
     begin_kernel();
+    kind == Kind::routine || kind == Kind::scatter ? list_routine() : write_body(group);
+    launch_.target = intern_form();
+    launch_.count = plan_.arguments.size - launch_.first;
+    plan_.steps.push(launch_);
+  }
+
+  constexpr void write_body(const Placement& group) {
     for (int id = group.first_node; id != 0; id = placements_[id].next) compute(id);
     // Stores come last, so a write in place can't disturb a read.
     for (int id = group.first_node; id != 0 && form_.kind != Kind::reduce;
@@ -204,9 +248,6 @@ class Scheduling {
     for (int id = group.first_write; id != 0; id = placements_[id].next) {
       store(code_.operand(id, 0), value(code_.operand(id, 1)));
     }
-    launch_.target = intern_form();
-    launch_.count = plan_.arguments.size - launch_.first;
-    plan_.steps.push(launch_);
   }
 
   constexpr int intern_form() {

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <tenon/compile/request.hpp>
 #include <tenon/graph/action.hpp>
 
 namespace tenon::detail {
@@ -14,41 +15,11 @@ struct Output : Primitive {
   static constexpr Kind kind = Kind::output;
 };
 
-/// What a run asks for.
-struct Request {
-  Span<int> entries;  // outputs and actions
-  bool training;
+/// Shows its operand to whoever watches the run, as the value of the node that it stems from.
+struct Probe : Primitive {
+  static constexpr const char* name = "probe";
+  static constexpr Kind kind = Kind::probe;
 };
-
-constexpr Vec<bool> find_needed(const Program& program, const Request& request) {
-  const Code& code = program.code;
-  Vec<bool> needed(code.nodes.size);
-  Vec<int> next_value(code.nodes.size);  // of a carry
-  Vec<int> pending(code.nodes.size);
-  int waiting = 0;
-  const auto need = [&](int id) {
-    if (!needed.data[id]) needed.data[pending.data[waiting++] = id] = true;
-  };
-  for (const int entry : request.entries) need(program.tables.entries[entry].node);
-  while (waiting > 0) {
-    const int id = pending.data[--waiting];
-    const Node& node = code.nodes.data[id];
-    const int* operands = code.operands.data + node.first;
-    if (node.kind == Kind::by_mode) {
-      need(operands[request.training ? 0 : 1]);
-      continue;
-    }
-    if (node.kind == Kind::scan_result) {
-      for (int k = 1; k < code.nodes[operands[0]].count; k += 2) {
-        next_value[code.operand(operands[0], k)] = code.operand(operands[0], k + 1);
-      }
-    }
-    // A scan needs only the carries that its results reach.
-    if (node.kind == Kind::carry) need(next_value[id]);
-    for (int k = node.kind == Kind::scan ? 0 : node.count - 1; k >= 0; --k) need(operands[k]);
-  }
-  return needed;
-}
 
 class Simplification {
  public:
@@ -62,24 +33,27 @@ class Simplification {
   constexpr CodeOf<Vec> run() {
     const Vec<bool> needed = find_needed(program_, request_);
     const Code& source = program_.code;
-    code_.operands.reserve(source.operands.size + 4);
+    code_.operands.reserve(source.operands.size +
+                           (request_.probing == Probing::nothing ? 4 : source.nodes.size + 4));
     for (int id = 1; id < source.nodes.size; ++id) {
       if (!needed.data[id]) continue;
       const Node& node = source.nodes.data[id];
       const int* operands = source.operands.data + node.first;
-      if (node.kind == Kind::forward || node.kind == Kind::by_mode) {
+      if (node.kind >= Kind::by_mode && node.kind <= Kind::custom) {
         renamed_.data[id] =
             renamed_.data[operands[node.kind == Kind::by_mode && !request_.training]];
       } else if (node.kind == Kind::scan) {
         renamed_[id] = keep_scan(node, operands, needed);
       } else {
-        renamed_.data[id] = keep(node, operands);
+        renamed_.data[id] = keep(id, operands);
       }
+      if (request_.probing != Probing::nothing) probe(id);
     }
     for (const int index : request_.entries) {
       const Entry& entry = program_.tables.entries[index];
       if (entry.role != Role::output) continue;
-      code_.site = entry.site;
+      code_.follow(source.nodes[entry.node]);
+      code_.origin = entry.node;
       const int target = code_.add(info<Output>, entry.type, entry.shape, index);
       code_.add(info<Assign>, entry.type, entry.shape, 0, target, renamed_[entry.node]);
     }
@@ -87,6 +61,18 @@ class Simplification {
   }
 
  private:
+  constexpr void probe(int id) {
+    const Node& node = program_.code.nodes.data[id];
+    const bool makes_numbers = is_computed(node.kind) || node.kind == Kind::scatter ||
+                               node.kind == Kind::input || node.kind == Kind::variable;
+    if (request_.probing == Probing::everything ? !is_tensor(node.kind)
+                                                : !makes_numbers || !is_floating(node.type))
+      return;
+    code_.follow(node);
+    code_.origin = id;
+    code_.add(info<Probe>, node.type, node.shape, 0, renamed_.data[id]);
+  }
+
   constexpr int keep_scan(const Node& node, const int* operands, const Vec<bool>& needed) {
     const int first = code_.operands.push(renamed_[operands[0]]);
     for (int k = 1; k < node.count; k += 2) {
@@ -97,13 +83,15 @@ class Simplification {
     return code_.place(node, first);
   }
 
-  constexpr int keep(const Node& original, const int* old_operands) {
+  constexpr int keep(int id, const int* old_operands) {
+    const Node& original = program_.code.nodes.data[id];
     const int first = code_.operands.size;
     int* operands = code_.operands.data + first;
     for (int k = 0; k < original.count; ++k) operands[k] = renamed_.data[old_operands[k]];
     Rewrite rewrite{code_, program_.tables.shapes, original, operands};
     if (const int earlier = original.op->simplify(rewrite); earlier != 0) return earlier;
 
+    rewrite.node.origin = id;
     const Node& node = rewrite.node;
     // Two loops, or two carries, differ by what comes after them.
     if (node.kind != Kind::loop && node.kind != Kind::carry) {

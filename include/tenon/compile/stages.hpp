@@ -48,18 +48,25 @@ constexpr Sizes scaled(Sizes sizes, int factor) {
   return sizes;
 }
 
+/// The last list has a gradient for each recorded node or so.
+constexpr Sizes expanded_sizes(const Sizes& recorded) {
+  Sizes sizes = scaled(recorded, expansion_factor);
+  std::end(sizes.of)[-1] = 4 * recorded.of[0];
+  return sizes;
+}
+
 template <class Net>
 struct Recording {
   using View = Program;
   static constexpr int most = recording_size<Net>;
-  static constexpr Sizes guess{{most, most, most, most, most, most, most, most, most}};
+  static constexpr Sizes guess{{most, most, most, most, most, most, most, most, most, most, 0}};
   static constexpr ProgramOf<Vec> run() { return record<Net>(); }
 };
 
 template <class Net>
 struct Expanding {
   using View = Program;
-  static constexpr Sizes guess = scaled(sizes_of(result_of<Recording<Net>>), expansion_factor);
+  static constexpr Sizes guess = expanded_sizes(sizes_of(result_of<Recording<Net>>));
   static constexpr ProgramOf<Vec> run() { return expand(result_of<Recording<Net>>); }
 };
 
@@ -70,24 +77,24 @@ inline constexpr Tables full_tables = result_of<Expanding<Net>>.tables;
 template <class Net>
 inline constexpr Tables tables_of = result_of<Trimmed<Tables, full_tables<Net>>>;
 
-/// A run of `Net` that asks for `Entries`, which are sorted.
-template <class Net, bool Training, int... Entries>
+/// A run of `Net` with this Request. `Entries` are sorted.
+template <class Net, bool Training, Probing Probes, DimensionSet Bound, int... Entries>
 struct RunOf {
   static constexpr int entries[] = {Entries..., 0};
+  static constexpr Request request{{entries, sizeof...(Entries)}, Training, Probes, Bound};
 
   struct Simplifying {
     using View = Code;
-    static constexpr Sizes guess = scaled(sizes_of(result_of<Expanding<Net>>.code), 1);
-    static constexpr CodeOf<Vec> run() {
-      return simplify(result_of<Expanding<Net>>, {{entries, sizeof...(Entries)}, Training});
-    }
+    static constexpr Sizes guess =
+        scaled(sizes_of(result_of<Expanding<Net>>.code), Probes == Probing::nothing ? 1 : 2);
+    static constexpr CodeOf<Vec> run() { return simplify(result_of<Expanding<Net>>, request); }
   };
 
   struct Lowering {
     using View = Code;
     static constexpr Sizes guess = scaled(sizes_of(result_of<Simplifying>), 2);
     static constexpr CodeOf<Vec> run() {
-      return lower(result_of<Simplifying>, full_tables<Net>, Training);
+      return lower(result_of<Simplifying>, full_tables<Net>, request);
     }
   };
 

@@ -15,6 +15,9 @@ constexpr Access access_along(const CodeOf<List>& code, Span<Extents> shapes, in
   const Extents& shape = shapes.data[node.shape];
   if (axis < 0 || shape.extent[axis] == 1) return Access::repeated;
   if (node.kind == Kind::axes || node.kind == Kind::slice || node.kind == Kind::element) {
+    if (node.kind == Kind::slice && Range::of(node.attribute).axis == axis &&
+        Range::of(node.attribute).step != 1)
+      return Access::strided;
     if (node.kind == Kind::axes) axis = AxisMap{node.attribute}.source(axis);
     return access_along(code, shapes, code.operand(id, 0), axis + (node.kind == Kind::element));
   }
@@ -28,7 +31,10 @@ constexpr Access access_along(const CodeOf<List>& code, Span<Extents> shapes, in
 template <template <class> class List>
 constexpr bool is_dense(const CodeOf<List>& code, Span<Extents> shapes, int id) {
   const Node& node = code.nodes[id];
-  if (node.kind == Kind::slice && AttributePair::of(node.attribute).low != 0) return false;
+  if (node.kind == Kind::slice) {
+    const Range range = Range::of(node.attribute);
+    if (range.axis != 0 || range.step != 1) return false;
+  }
   if (node.kind == Kind::axes) {
     const Extents& shape = shapes[node.shape];
     for (int axis = 0, previous = -1; axis < shape.rank; ++axis) {

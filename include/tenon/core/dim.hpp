@@ -131,4 +131,16 @@ constexpr Derived operator/(A a, B divisor) {
   return detail::derived(detail::polynomial(a).divided(static_cast<detail::Index>(divisor)));
 }
 
+namespace detail {
+
+constexpr bool is_multiple(const Derived& dimension, int factor) {
+  return dimension / factor * factor == dimension;
+}
+
+// Clang would compute it again at each use.
+template <auto D, int Divisor>
+inline constexpr Derived quotient = Derived(D) / Divisor;
+
+}  // namespace detail
+
 }  // namespace tenon

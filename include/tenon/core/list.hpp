@@ -33,7 +33,7 @@ struct Vec {
   /// `count` zeros.
   constexpr explicit Vec(int count)
       : data(new T[static_cast<std::size_t>(count) + 1]()), size(count), capacity(count) {}
-  constexpr explicit Vec(Span<T> items) { append(items); }
+
   constexpr Vec(const Vec& other) {
     reserve(other.capacity);
     append(other.span());

@@ -25,4 +25,9 @@ namespace tenon::detail {
 /// Extents, strides and offsets.
 using Index = std::int64_t;
 
+constexpr Index divide_up(Index number, Index divisor) { return (number + divisor - 1) / divisor; }
+constexpr Index round_up(Index number, Index multiple) {
+  return divide_up(number, multiple) * multiple;
+}
+
 }  // namespace tenon::detail

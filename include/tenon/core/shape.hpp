@@ -1,7 +1,9 @@
 // Shapes, and the rules that types and graph nodes share.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <string>
 #include <tenon/core/dim.hpp>
 #include <tenon/core/element.hpp>
 
@@ -41,6 +43,13 @@ constexpr bool has_axis(Axes axes, int axis) { return (axes & axis_bit(axis)) !=
 constexpr int resolve_axis(int axis, int rank) {
   if (axis < -rank || axis >= rank) return -1;
   return axis < 0 ? axis + rank : axis;
+}
+
+/// Whether these are different axes of such a tensor.
+template <int Rank, int... Axis>
+constexpr bool are_axes() {
+  if (((resolve_axis(Axis, Rank) < 0) || ...)) return false;
+  return std::popcount((axis_bit(resolve_axis(Axis, Rank)) | ... | 0U)) == sizeof...(Axis);
 }
 
 /// Whether NumPy's broadcasting stretches `from` to `to`. Only a fixed 1 stretches.
@@ -86,15 +95,21 @@ constexpr ShapeOf<Extent> with_extent(ShapeOf<Extent> shape, int axis, const Ext
 }
 
 template <class Extent>
-constexpr ShapeOf<Extent> with_leading(const Extent& leading, const ShapeOf<Extent>& shape) {
-  ShapeOf<Extent> result{1, {leading}};
-  for (int axis = 0; axis < shape.rank; ++axis) result.push(shape.extent[axis]);
-  return result;
+constexpr ShapeOf<Extent> with_inserted(ShapeOf<Extent> shape, int axis, const Extent& extent) {
+  for (int at = shape.rank++; at > axis; --at) shape.extent[at] = shape.extent[at - 1];
+  return with_extent(shape, axis, extent);
 }
 
 template <class Extent>
 constexpr ShapeOf<Extent> with_swapped(const ShapeOf<Extent>& shape, int a, int b) {
   return with_extent(with_extent(shape, a, shape.extent[b]), b, shape.extent[a]);
+}
+
+template <class Extent>
+constexpr ShapeOf<Extent> reversed(const ShapeOf<Extent>& shape) {
+  ShapeOf<Extent> result{};
+  for (int axis = shape.rank - 1; axis >= 0; --axis) result.push(shape.extent[axis]);
+  return result;
 }
 
 /// All that a tensor's type says besides its graph.
@@ -131,6 +146,14 @@ constexpr Text describe(const Formulas& shape) {
     text << (axis > 0 ? ", " : "") << shape.extent[axis].formula;
   }
   return text << ']';
+}
+
+/// "[128, 784]"
+inline std::string describe(const Extents& shape) {
+  std::string text = "[";
+  for (int axis = 0; axis < shape.rank; ++axis)
+    text += join(axis > 0 ? ", " : "", shape.extent[axis]);
+  return text + "]";
 }
 
 /// "float[batch, 784]"

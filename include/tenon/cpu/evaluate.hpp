@@ -108,7 +108,8 @@ class HostOperands {
     bool flat_loop = true;
     for (int k = 1; k < count_; ++k)
       flat_loop = flat_loop && (bytes_[k] < 0 || size(shapes_[k]) == size(shape_));
-    Launch launch{arguments_, count_, 0, {flat_loop ? size(shape_) : 1, 1, 1, 1, 1, 1, 1}};
+    Launch launch{arguments_, count_};
+    if (flat_loop) launch.extent[column_axis] = size(shape_);
     bool repeats = false;
     for (int k = 0; k < count_ && !flat_loop; ++k) {
       for (Index axis = 0, stride = 1; axis < shapes_[k].rank; ++axis) {
@@ -129,13 +130,6 @@ class HostOperands {
     for (int axis = 0; axis < shape.rank; ++axis)
       product = saturated_product(product, shape.extent[axis]);
     return product;
-  }
-
-  static std::string describe(const Extents& shape) {
-    std::string text = "[";
-    for (int axis = 0; axis < shape.rank; ++axis)
-      text += join(axis > 0 ? ", " : "", shape.extent[axis]);
-    return text + "]";
   }
 
  private:
@@ -186,6 +180,12 @@ void evaluate_to(HostOperands& operands, void* result) {
 
 namespace tenon::inline TENON_DETAIL_ISA {
 
+/// After a mistake in the expression, which has been reported.
+template <detail::BrokenTensor Expression>
+xt::xarray<float> evaluate(const Expression&) {
+  return {};
+}
+
 /// Computes an element-wise expression of `view`s and numbers in one pass. The result is an
 /// xt::xtensor, or an xt::xarray if an operand's rank isn't fixed.
 template <detail::HostExpression Expression>
@@ -205,12 +205,6 @@ auto evaluate(const Expression& expression) {
   return result;
 }
 
-/// After a mistake in the expression, which has been reported.
-template <detail::BrokenTensor Expression>
-xt::xarray<float> evaluate(const Expression&) {
-  return {};
-}
-
 /// The same, into memory of the right shape or, for a flat range, size. It may be an operand too.
 template <detail::HostArray Target, detail::HostExpression Expression>
 void evaluate_into(Target&& target, const Expression& expression) {
@@ -228,8 +222,7 @@ void evaluate_into(Target&& target, const Expression& expression) {
           : port.shape.rank == shape.rank &&
                 std::equal(shape.extent, shape.extent + shape.rank, port.shape.extent);
   if (!fits) {
-    detail::fail("evaluate_into: the target does not have the shape ",
-                 detail::HostOperands::describe(shape));
+    detail::fail("evaluate_into: the target does not have the shape ", detail::describe(shape));
   }
   if (port.data != nullptr &&
       !operands.conflicts_with(static_cast<std::byte*>(port.data), sizeof(T))) {

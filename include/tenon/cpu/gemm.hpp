@@ -22,8 +22,11 @@ inline constexpr Index few_rows = 12;
 inline constexpr Index some_rows = 192;
 inline constexpr Index in_place_bytes = Index{1} << 20;
 
-/// Each thread has a panel and a block of results.
-inline constexpr Index gemm_scratch_bytes = (panel_depth + deep_rows) * panel_width<float> * 4;
+/// Beyond this depth, the sums of a panel's parts are added up in double.
+inline constexpr Index long_depth = 8 * panel_depth;
+
+/// Each thread has a panel, a block of results, and that block in doubles.
+inline constexpr Index gemm_scratch_bytes = (panel_depth + 3 * deep_rows) * panel_width<float> * 4;
 
 struct Epilogue {
   Tile body;
@@ -59,7 +62,7 @@ class Gemm {
     // Rows are split only as far as the threads need it, since each part packs the panel again.
     const Index parts =
         outer * panels % threads == 0 || outer * panels > Index{4} * threads ? 1 : threads;
-    Index task_rows = divide_up(divide_up(rows, parts), tile_rows) * tile_rows;
+    Index task_rows = round_up(divide_up(rows, parts), tile_rows);
     if (depth > panel_depth) task_rows = std::min(task_rows, deep_rows);
     const Index down = divide_up(rows, task_rows);
 
@@ -84,7 +87,8 @@ class Gemm {
       : depth_(depth),
         epilogue_(epilogue),
         panel_(reinterpret_cast<T*>(scratch)),
-        sums_(panel_ + panel_depth * panel_width<T>) {}
+        sums_(panel_ + panel_depth * panel_width<T>),
+        totals_(reinterpret_cast<double*>(sums_ + deep_rows * panel_width<T>)) {}
 
   static Matrix<T> matrix(const Argument& argument, int rows, int columns) {
     return {reinterpret_cast<const T*>(argument.base) + argument.offset, argument.stride[rows],
@@ -115,10 +119,21 @@ class Gemm {
     }
   }
 
+  /// Adds the sums of the earlier parts to those of the latest.
+  void carry_in_double(T* sums, Index rows, Index columns, bool is_first) {
+    double* totals = totals_ + (sums - sums_);
+    for (Index row = 0; row < rows * panel_width<T>; row += panel_width<T>) {
+      for (Index i = row; i < row + columns; ++i) {
+        totals[i] = (is_first ? 0 : totals[i]) + sums[i];
+        sums[i] = static_cast<T>(totals[i]);
+      }
+    }
+  }
+
   void do_task(const Argument* arguments, Panel multiply, const Window& part) {
     const Matrix<T> a = matrix(arguments[0], row_axis, depth_axis);
     const Matrix<T> b = matrix(arguments[1], depth_axis, column_axis);
-    const Index pitch = divide_up(part.columns, vector_size<T>) * vector_size<T>;
+    const Index pitch = round_up(part.columns, vector_size<T>);
     const bool in_place = part.columns == pitch && reads_in_place(b, part.rows);
     for (Index k = 0; k == 0 || k < depth_; k += panel_depth) {
       const Index depth = std::min(panel_depth, depth_ - k);
@@ -136,9 +151,11 @@ class Gemm {
         block.exchange = sums;
         upcoming_.clear();
         if (k + depth == depth_) expect_epilogue(arguments, block);
-        multiply({a.from(block.row, k), in_place ? source.data : panel_,
-                  in_place ? b.row_stride : pitch, sums, depth, k > 0, &upcoming_},
-                 block.rows);
+        multiply(
+            {a.from(block.row, k), in_place ? source.data : panel_, in_place ? b.row_stride : pitch,
+             sums, panel_width<T>, depth, k > 0 && depth_ <= long_depth, &upcoming_},
+            block.rows);
+        if (depth_ > long_depth) carry_in_double(sums, block.rows, pitch, k == 0);
         if (k + depth == depth_) epilogue_.body(arguments, block);
       }
     }
@@ -148,6 +165,7 @@ class Gemm {
   Epilogue epilogue_;
   T* panel_;
   T* sums_;
+  double* totals_;
   const T* packed_ = nullptr;  // what the panel holds
   UpcomingRows upcoming_;
 };

@@ -63,13 +63,14 @@ class UpcomingRows {
   int taken_ = 0;
 };
 
-/// C = A B, or C += A B. B's rows are whole vectors, and C's are `panel_width` apart.
+/// C = A B, or C += A B. The rows of B and C are whole vectors.
 template <class T>
 struct PanelProduct {
   Matrix<T> a;
   const T* b;
   Index b_pitch;
   T* c;
+  Index c_pitch;
   Index depth;
   bool accumulate;
   UpcomingRows* upcoming;
@@ -79,17 +80,14 @@ template <class T, int Rows, int Vectors>
 TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index first_row) {
   const T* a = product.a.from(first_row, 0).data;
   const T* b = product.b;
-  T* c = product.c + first_row * panel_width<T>;
+
   const Index a_row = product.a.row_stride;
   const Index a_depth = product.a.column_stride;
   const Index b_pitch = product.b_pitch;
 
   Batch<T> sums[std::size_t{Rows} * Vectors];
 #pragma GCC unroll 24
-  for (int i = 0; i < Rows * Vectors; ++i) {
-    const T* earlier = c + i / Vectors * panel_width<T> + i % Vectors * vector_size<T>;
-    sums[i] = product.accumulate ? Batch<T>::load_aligned(earlier) : Batch<T>(T{0});
-  }
+  for (Batch<T>& sum : sums) sum = Batch<T>(T{0});
   const auto add_row_of_b = [&] {
     Batch<T> right[std::size_t{Vectors}];
 #pragma GCC unroll 4
@@ -118,10 +116,18 @@ TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index fir
   }
 #pragma GCC unroll 2
   for (; remaining > 0; --remaining) add_row_of_b();
+  const Index c_pitch = product.c_pitch;
+  T* c = product.c + first_row * c_pitch;
+  const auto place = [&](int i) {
+    return c + i / Vectors * c_pitch + i % Vectors * vector_size<T>;
+  };
+  // Adding the earlier sums last keeps each chain of roundings short.
+  if (product.accumulate) {
 #pragma GCC unroll 24
-  for (int i = 0; i < Rows * Vectors; ++i) {
-    sums[i].store_aligned(c + i / Vectors * panel_width<T> + i % Vectors * vector_size<T>);
+    for (int i = 0; i < Rows * Vectors; ++i) sums[i] += Batch<T>::load_aligned(place(i));
   }
+#pragma GCC unroll 24
+  for (int i = 0; i < Rows * Vectors; ++i) sums[i].store_aligned(place(i));
 }
 
 template <class T, int Vectors>

@@ -5,10 +5,13 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <tenon/cpu/correlation.hpp>
 #include <tenon/cpu/gemm.hpp>
 #include <tenon/cpu/gemv.hpp>
 #include <tenon/cpu/map.hpp>
 #include <tenon/cpu/reduce.hpp>
+#include <tenon/cpu/routines.hpp>
+#include <tenon/kernel/opaque.hpp>
 #include <tenon/runtime/device.hpp>
 
 namespace tenon::inline TENON_DETAIL_ISA {
@@ -27,7 +30,8 @@ class Cpu {
 
   explicit Cpu(const ModelOptions& options)
       : threads_(options.threads),
-        scratch_(allocate(static_cast<std::size_t>(threads_ * detail::gemm_scratch_bytes))) {
+        scratch_(allocate(static_cast<std::size_t>(
+            threads_ * std::max(detail::gemm_scratch_bytes, detail::window_scratch_bytes)))) {
     detail::claim_instruction_set();
     if (!scratch_) detail::fail("can't allocate working memory for ", threads_, " threads");
   }
@@ -73,7 +77,7 @@ class Cpu {
             detail::Access Right, class Body>
   void launch(detail::MatMulKernel<T, Rows, Depth, Columns, Right, Body>,
               const detail::Launch& launch) const {
-    if constexpr (Rows == 1 && Depth > 0 &&
+    if constexpr (Rows == 1 && Depth > 0 && Depth <= detail::long_depth &&
                   (Columns == 1 || (Columns > 0 && Right == detail::Access::unit))) {
       detail::run_gemv<T, Depth, Columns>(launch, &detail::tile<Body>, threads_);
     } else {
@@ -84,6 +88,31 @@ class Cpu {
       detail::Gemm<T>::run(launch, detail::epilogue_of<T>(Body{}), whole,
                            detail::last_panel<T, Columns>(launch.extent[detail::column_axis]),
                            threads_, scratch_.get());
+    }
+  }
+
+  template <class Op, class T, class Body>
+  void launch(detail::ConvolutionKernel<Op, T, Body>, const detail::Launch& launch) const {
+    if constexpr (std::same_as<Op, Correlate>) {
+      detail::Correlation<T>::run(launch, &detail::tile<Body>, threads_, scratch_.get());
+    } else {
+      detail::Convolution<T>::run(launch, &detail::tile<Body>, std::same_as<Op, ConvolveTransposed>,
+                                  threads_, scratch_.get());
+    }
+  }
+
+  template <class Op, class T, class Body>
+  void launch(detail::PoolingKernel<Op, T, Body>, const detail::Launch& launch) const {
+    detail::Pooling<Op, T>::run(launch, &detail::tile<Body>, threads_);
+  }
+
+  template <class Op, class... Types>
+  void launch(detail::RoutineKernel<Op, Types...> kernel, const detail::Launch& launch) const {
+    if constexpr (Op::foreign) {
+      detail::with_kernel_arrays(kernel, launch,
+                                 [](auto... arrays) { Op::kernel::cpu(arrays...); });
+    } else {
+      detail::run_routine(kernel, launch, threads_);
     }
   }
 

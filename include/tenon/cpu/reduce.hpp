@@ -37,8 +37,7 @@ class Reduce {
         columns_(launch.extent[column_axis]),
         along_rows_(has_axis(launch.reduced, row_axis)),
         along_columns_(has_axis(launch.reduced, column_axis)),
-        pitch_(std::clamp(divide_up(columns_, lane_count) * lane_count, Index{lane_count},
-                          max_block_columns)),
+        pitch_(std::clamp(round_up(columns_, lane_count), Index{lane_count}, max_block_columns)),
         block_rows_(
             along_rows_ || along_columns_ ? std::min(max_block_rows, block_elements / pitch_) : 1),
         down_(along_rows_ ? 1 : divide_up(rows_, block_rows_)),

@@ -221,6 +221,4 @@ class OuterAxes {
   Argument moved_[max_arguments];
 };
 
-constexpr Index divide_up(Index number, Index divisor) { return (number + divisor - 1) / divisor; }
-
 }  // namespace tenon::detail::inline TENON_DETAIL_ISA

@@ -5,7 +5,8 @@
 
 namespace tenon {
 
-/// The next value of a variable: operands are the variable and the value.
+/// The next value of a variable: operands are the variable and the value. With a third, of indices,
+/// the value is that of those rows only.
 struct Assign : detail::Primitive {
   static constexpr const char* name = "assign";
   static constexpr detail::Kind kind = detail::Kind::assign;
@@ -65,7 +66,7 @@ constexpr auto assign(const Target& target, const X& value, detail::Caller calle
   if constexpr (!detail::Alike<Target, X>) {
     return detail::invalid_effect(detail::Unlike<Target, X>{});
   } else {
-    const detail::Value variable = value_of(target);
+    const detail::Value variable = detail::thawed(value_of(target));
     detail::Recorder& graph = *variable.graph;
     const detail::AtSite at(&graph, caller);
     const detail::Node node = variable.node();

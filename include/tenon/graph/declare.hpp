@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <tenon/graph/gradient.hpp>
 #include <tenon/graph/initializer.hpp>
 #include <tenon/graph/scope.hpp>
 #include <tenon/graph/tensor.hpp>
@@ -23,32 +24,46 @@ struct Variable : detail::Primitive {
 
 namespace detail {
 
+constexpr Entry make_entry(Role role, ElementType type, int shape,
+                           const Initializer& initializer = init::zeros) {
+  return {role, type, shape, 0, 0, 0, {}, initializer, false, false, false, 0};
+}
+
 /// Declares an input or a variable under `prefix` + `name`.
 constexpr Value declare_source(Recorder& graph, const Entry& wanted, const char* prefix,
                                const char* name, bool share) {
   const int index = graph.declare(wanted, prefix, name, share);
   Entry& entry = graph.tables.entries.data[index];
   if (entry.node == 0) {
-    const int shape = entry.transposed
-                          ? graph.intern(with_swapped(graph.tables.shapes[entry.shape], 0, 1))
-                          : entry.shape;
+    const int shape =
+        entry.transposed ? graph.intern(reversed(graph.tables.shapes[entry.shape])) : entry.shape;
     entry.node = graph.add(entry.role == Role::input ? info<Input> : info<Variable>, entry.type,
                            shape, index);
     graph.nodes.data[entry.node].region = 0;  // It outlives the scan that may have declared it.
   }
-  return {&graph, entry.node};
-}
-
-constexpr Entry make_entry(Role role, ElementType type, int shape,
-                           const Initializer& initializer = init::zeros) {
-  return {role, type, shape, 0, 0, 0, {}, initializer, false, false};
+  const Value source{&graph, entry.node};
+  return graph.freezing && entry.role == Role::parameter ? without_gradient(source) : source;
 }
 
 /// The same, in the current scope.
 constexpr Value declare_source(Recorder& graph, const Entry& wanted, const Label& label) {
   const AtSite at(&graph, label.site());
-  return declare_source(graph, wanted, graph.scope.text, label.text().text,
-                        graph.sharing || label.is_shared());
+  const Value source = declare_source(graph, wanted, graph.scope.text, label.text().text,
+                                      graph.sharing || label.is_shared());
+  return label.is_frozen() ? without_gradient(source) : source;
+}
+
+/// A parameter or state of the layer whose scope is open.
+constexpr Value declare_member(Recorder& graph, Role role, const char* name, ElementType type,
+                               const Extents& shape, const Initializer& initializer) {
+  return declare_source(graph, make_entry(role, type, graph.intern(shape), initializer),
+                        graph.scope.text, name, graph.sharing);
+}
+
+/// The node behind a frozen use.
+constexpr Value thawed(Value x) {
+  while (is<StopGradient>(x.node())) x = x.operand(0);
+  return x;
 }
 
 template <class... Types>

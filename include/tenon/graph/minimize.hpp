@@ -17,6 +17,13 @@ struct Minimize : detail::Primitive {
 
 namespace detail {
 
+/// Whether a parameter or a slot stands for some rows of a sparse table. It is then a Gather.
+constexpr bool is_rows(Value parameter) { return parameter.node().kind == Kind::routine; }
+
+constexpr int entry_of(Value parameter) {
+  return static_cast<int>((is_rows(parameter) ? parameter.operand(0) : parameter).node().attribute);
+}
+
 /// A parameter, as it is stored, and its gradient.
 struct Trained {
   Value parameter;
@@ -36,16 +43,26 @@ struct Update {
   /// Numbers that persist, laid out like the parameter, named `action.parameter.suffix`.
   constexpr Value slot(Value parameter, const char* suffix,
                        const Initializer& initializer = init::zeros) const {
-    const int owner = static_cast<int>(parameter.node().attribute);
+    const int owner = entry_of(parameter);
     Entry entry = make_entry(Role::training, parameter.type(), graph.tables.entries[owner].shape,
                              initializer);
     entry.transposed = graph.tables.entries[owner].transposed;
     Text prefix;
     prefix << graph.tables.name(action) << '.' << graph.tables.name(owner) << '.';
-    return declare_source(graph, entry, prefix.text, suffix, false);
+    const Value whole = declare_source(graph, entry, prefix.text, suffix, false);
+    if (!is_rows(parameter)) return whole;
+    const Node rows = parameter.node();
+    return {&graph,
+            graph.add(*rows.op, rows.type, rows.shape, 0, whole.id, parameter.operand(1).id)};
   }
 
   constexpr void assign(Value target, Value next) {
+    if (is_rows(target)) {
+      if (due) graph.report(Problem::sparse_rows, entry_of(target));
+      assignments.push(emit_assign(target.operand(0), next).id);
+      graph.attach(target.operand(1).id);
+      return;
+    }
     assignments.push(emit_assign(target, due.id == 0 ? next : select(due, next, target)).id);
   }
 };

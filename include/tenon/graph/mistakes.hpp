@@ -61,6 +61,16 @@ struct NoSuchAxis {
   static_assert(never<Shape...>, "tenon: the tensor has no such axis, or an axis is given twice");
 };
 
+template <class... Shape>
+struct TooManyAxes {
+  static_assert(never<Shape...>, "tenon: the result would have more than 6 axes");
+};
+
+template <class... Types>
+struct NeedsIndices {
+  static_assert(never<Types...>, "tenon: indices must have an integer element type");
+};
+
 template <class... Element>
 struct UnsupportedElement {
   static_assert(never<Element...>,
@@ -77,6 +87,12 @@ struct InvalidShape {
 /// error.
 struct Broken {};
 struct AlreadyReported {};
+
+/// Stands for a mistake without instantiating it, so that the error comes at the user's call.
+template <class Mistake>
+using Found = std::type_identity<Mistake>;
+
+struct Fine {};
 
 template <class T>
 struct GraphOfOperand {
@@ -118,6 +134,35 @@ struct TypeWords {
 /// "float[batch, 784]" in a diagnostic.
 template <class T>
 using Shown = Show<TypeWords<T>>;
+
+// Each concept below comes with the mistake to report when it doesn't hold.
+
+template <class X, template <class...> class Otherwise>
+struct WhyNot {
+  using type = Unsound<X>;
+};
+template <Sound X, template <class...> class Otherwise>
+struct WhyNot<X, Otherwise> {
+  using type = Otherwise<Shown<X>>;
+};
+
+template <class X, int Axis>
+concept HasAxis = Sound<X> && resolve_axis(Axis, X::rank) >= 0;
+template <class X>
+using LacksAxis = typename WhyNot<X, NoSuchAxis>::type;
+
+template <class X, int Axis>
+inline constexpr int axis_in = resolve_axis(Axis, X::rank);
+
+template <class X>
+concept Real = Sound<X> && std::floating_point<typename X::value_type>;
+template <class X>
+using Unreal = typename WhyNot<X, NeedsFloatingPoint>::type;
+
+template <class X>
+concept Indices = Sound<X> && !Real<X> && !std::same_as<typename X::value_type, bool>;
+template <class X>
+using NoIndices = typename WhyNot<X, NeedsIndices>::type;
 
 /// Whether two extents that fail to match are both named or derived.
 constexpr bool names_clash(const Formulas& a, const Formulas& b) {

@@ -28,7 +28,10 @@ enum class Kind : std::uint8_t {
   // Computed by kernels.
   map,
   matmul,
+  convolution,
+  pooling,
   reduce,
+  routine,  // a whole algorithm, from memory to memory
   // Regions. A body lies between its `loop` node and its `scan` node.
   loop,
   carry,
@@ -37,19 +40,27 @@ enum class Kind : std::uint8_t {
   // Effects.
   assign,
   write,
+  scatter,
   check,
   requirement,
+  probe,
   // Replaced by passes.
-  pad,
+  part,
+  assemble,
   by_mode,
   forward,
+  custom,
   gradient,
   minimize,
   stage,
 };
 
 constexpr bool is_view(Kind kind) { return kind >= Kind::axes && kind <= Kind::element; }
-constexpr bool is_computed(Kind kind) { return kind >= Kind::map && kind <= Kind::reduce; }
+constexpr bool is_computed(Kind kind) { return kind >= Kind::map && kind <= Kind::routine; }
+/// Its kernel reads its operands as it likes, and hands each result to the maps that follow.
+constexpr bool takes_epilogue(Kind kind) { return kind >= Kind::matmul && kind <= Kind::pooling; }
+/// Kernels compute these where they need them.
+constexpr bool has_no_memory(Kind kind) { return kind >= Kind::literal && kind <= Kind::iota; }
 
 struct Value;
 struct Backward;
@@ -63,6 +74,7 @@ struct OpInfo {
   Kind kind;
   bool selects;
   bool linear;
+  bool foreign;
   Value (*gradient)(const Backward&, int operand);
   int (*simplify)(Rewrite&);
   void (*update)(Update&, Value stage);
@@ -77,15 +89,22 @@ struct Node {
   int first;   // the first operand, in the pool
   int count;   // of operands
   int region;  // the `loop` node of the innermost body around this node
+  int scope;   // in the table of scopes, where 0 is the whole graph
+  /// What the node stems from. In the expanded graph, that is the node whose gradient rule made it,
+  /// `from_optimizer` or 0. In a run, it is a node of the expanded graph.
+  int origin;
   Site site;
   std::int64_t attribute;  // its meaning is the op's
 };
+
+inline constexpr int from_optimizer = -1;
 
 /// A mistake that types can't show. It is found as a value, and reported by Model.
 enum class Problem : std::uint8_t {
   repeated_name,
   shared_differs,
   no_parameter,
+  no_gradient,
   not_assignable,
   two_writes,
   leaves_scan,
@@ -117,13 +136,23 @@ struct CodeOf {
   constexpr int operand(int node, int position) const {
     return operands.data[nodes.data[node].first + position];
   }
+
+  /// The node behind any views.
+  constexpr int storage(int id) const {
+    while (nodes.data[id].kind >= Kind::axes && nodes.data[id].kind <= Kind::element)
+      id = operands.data[nodes.data[id].first];
+    return id;
+  }
 };
 
 using Code = CodeOf<Span>;
 
 /// Appends nodes.
 struct CodeBuilder : CodeOf<Vec> {
+  // These go into new nodes.
   int region = 0;
+  int scope_id = 0;
+  int origin = 0;
   Site site{};
 
   constexpr explicit CodeBuilder(int expected_nodes = 64) {
@@ -140,8 +169,8 @@ struct CodeBuilder : CodeOf<Vec> {
     if (b != 0) operands.data[operands.size++] = b;
     if (c != 0) operands.data[operands.size++] = c;
     if (nodes.size == nodes.capacity) nodes.reserve(4 * nodes.size);
-    nodes.data[nodes.size] = {&op,    op.kind, type,     shape, first, operands.size - first,
-                              region, site,    attribute};
+    nodes.data[nodes.size] = {&op,    op.kind,  type,   shape, first,    operands.size - first,
+                              region, scope_id, origin, site,  attribute};
     return nodes.size++;
   }
 
@@ -172,6 +201,13 @@ struct CodeBuilder : CodeOf<Vec> {
     return place(node, first);
   }
 
+  /// Makes new nodes come from the same place as `node`.
+  constexpr void follow(const Node& node) {
+    site = node.site;
+    scope_id = node.scope;
+    origin = node.origin;
+  }
+
   constexpr void report(Problem problem, int entry, const char* subject = "") {
     mistakes.push({problem, entry, subject, site});
   }
@@ -187,6 +223,50 @@ struct AxisMap {
 
   static constexpr AxisMap identity(int rank) {
     return {0x654321 & ((std::int64_t{1} << (4 * rank)) - 1)};
+  }
+  static constexpr AxisMap reversal(int rank) { return {0x123456 >> (4 * (max_rank - rank))}; }
+
+  /// The map back from a result of `rank` axes.
+  constexpr AxisMap inverse(int rank) const {
+    AxisMap back;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (source(axis) >= 0) back.set(source(axis), axis);
+    }
+    return back;
+  }
+
+  /// This map, of `rank` axes, over a view with the map `inner`.
+  constexpr AxisMap over(AxisMap inner, int rank) const {
+    AxisMap joined;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (source(axis) >= 0) joined.set(axis, inner.source(source(axis)));
+    }
+    return joined;
+  }
+
+  /// The shape of the view, if it adds only axes of extent 1.
+  template <class Extent>
+  constexpr ShapeOf<Extent> apply(const ShapeOf<Extent>& from, int rank) const {
+    ShapeOf<Extent> to{};
+    while (to.rank < rank) to.push(source(to.rank) < 0 ? Extent(1) : from.extent[source(to.rank)]);
+    return to;
+  }
+};
+
+/// The attribute of a `slice` or a `part`. Its node's shape says how many positions it takes.
+struct Range {
+  int axis;
+  Index start;  // an extent of the graph, so it may be a symbol
+  int step = 1;
+
+  static constexpr int max_step = 1 << 27;
+
+  constexpr std::int64_t bits() const {
+    return start * (std::int64_t{1} << 32) + std::int64_t{step + max_step} * 8 + axis;
+  }
+  static constexpr Range of(std::int64_t bits) {
+    return {static_cast<int>(bits & 7), bits >> 32,
+            static_cast<int>((bits & 0xFFFFFFFF) >> 3) - max_step};
   }
 };
 

@@ -33,6 +33,8 @@ struct Primitive {
   static constexpr bool selects = false;
   /// The gradient rule can't turn a zero into NaN.
   static constexpr bool linear = false;
+  /// The kernel is the user's: it wants dense operands, may throw, and has no gradient.
+  static constexpr bool foreign = false;
 
   static constexpr Value gradient(const Backward&, int) { return {}; }
   static constexpr int simplify(Rewrite&) { return 0; }
@@ -45,8 +47,10 @@ concept PrimitiveOp = std::derived_from<Op, Primitive> && requires {
   { Op::kind } -> std::convertible_to<Kind>;
 };
 
+/// A user's kernel may have the name of one of ours.
 template <class Op>
-inline constexpr std::uint32_t op_id = static_cast<std::uint32_t>(hash_text(Op::name) >> 16U);
+inline constexpr std::uint32_t op_id =
+    static_cast<std::uint32_t>(hash_text(Op::name) >> (Op::foreign ? 24U : 16U));
 
 // The way back from an id: `Enrol<Op>` defines the friend that `OpKey<id>` declares. Two ops of one
 // name would define it twice, which does not compile.
@@ -79,8 +83,8 @@ template <std::uint32_t Id>
 using OpWithId = typename decltype(enrolled_op(OpKey<Id>{}))::type;
 
 template <PrimitiveOp Op>
-inline constexpr OpInfo info{Enrol<Op>::id, Op::name,      Op::kind,      Op::selects,
-                             Op::linear,    &Op::gradient, &Op::simplify, &Op::update};
+inline constexpr OpInfo info{Enrol<Op>::id, Op::name,      Op::kind,      Op::selects, Op::linear,
+                             Op::foreign,   &Op::gradient, &Op::simplify, &Op::update};
 
 template <PrimitiveOp Op>
 constexpr bool is(const Node& node) {

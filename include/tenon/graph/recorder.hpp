@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <tenon/core/slide.hpp>
 #include <tenon/graph/tables.hpp>
 #include <utility>
 
@@ -16,11 +17,16 @@ namespace detail {
 class Recorder : public CodeBuilder {
  public:
   TablesOf<Vec> tables;
+  Vec<GradientLink> gradients;
   Text scope;                   // the prefix of new names
   bool sharing = false;         // a name that is declared again means the same variable
+  bool freezing = false;        // parameters that are declared get no gradient from this use
   Mode mode = Mode::automatic;  // as the enclosing scopes fix it
 
-  constexpr Recorder() { intern(Extents{}); }
+  constexpr Recorder() {
+    intern(Extents{});
+    tables.scopes.push({0, store("")});
+  }
 
   /// Goes on from the tables of an earlier stage.
   constexpr Recorder(const Tables& earlier, int expected_nodes) : CodeBuilder(expected_nodes) {
@@ -28,13 +34,14 @@ class Recorder : public CodeBuilder {
     tables.symbols.append(earlier.symbols);
     tables.dimensions.append(earlier.dimensions);
     tables.entries.append(earlier.entries);
+    tables.scopes.append(earlier.scopes);
     tables.numbers.append(earlier.numbers);
     tables.characters.append(earlier.characters);
     for (const Entry& entry : earlier.entries) names_.add(entry.hash);
   }
 
   constexpr ProgramOf<Vec> finish() {
-    return {std::move(static_cast<CodeOf<Vec>&>(*this)), std::move(tables)};
+    return {std::move(static_cast<CodeOf<Vec>&>(*this)), std::move(tables), std::move(gradients)};
   }
 
   constexpr int intern(const Extents& shape) {
@@ -72,10 +79,30 @@ class Recorder : public CodeBuilder {
     return symbol(product.text);
   }
 
-  /// Adds `entry` as `prefix` + `name` and returns its index. A name that is taken is a mistake,
+  /// The sum of two extents.
+  constexpr Index total(Index a, Index b) {
+    if (a == 0 || b == 0 || (a > 0 && b > 0)) return a + b;
+    return intern(tables.formula(a) + tables.formula(b));
+  }
+
+  /// Returns where they start in the table of numbers.
+  constexpr int store(const Slides& slides) {
+    for (const Slide& slide : {slides.height, slides.width}) {
+      for (const Index number : {slide.taps, slide.stride, slide.padding, slide.dilation})
+        tables.numbers.push(number);
+    }
+    return tables.numbers.size - 8;
+  }
+
+  /// New nodes belong to a scope of this name, inside the current one.
+  constexpr void enter_scope(const char* name) {
+    scope_id = tables.scopes.push({scope_id, store(name)});
+  }
+
+  /// Adds `entry` as `start` + `name` and returns its index. A name that is taken is a mistake,
   /// unless `share` is set: then that entry is returned, and its `node` is not 0.
-  constexpr int declare(Entry entry, const char* prefix, const char* name, bool share) {
-    entry.name = store(prefix);
+  constexpr int declare(Entry entry, const char* start, const char* name, bool share) {
+    entry.name = store(start);
     --tables.characters.size;
     store(name);
     entry.hash = hash_text(tables.text(entry.name));

@@ -24,13 +24,17 @@ class Label {
   constexpr detail::Site site() const { return site_; }
   constexpr bool is_shared() const { return shared_; }
 
+  constexpr bool is_frozen() const { return frozen_; }
+
   friend constexpr Label shared(Label label);
+  friend constexpr Label frozen(Label label);
 
  private:
   const char* name_;
   detail::Index index_ = 0;
   bool indexed_ = false;
   bool shared_ = false;
+  bool frozen_ = false;
   detail::Site site_;
 };
 
@@ -40,15 +44,31 @@ constexpr Label shared(Label label) {
   return label;
 }
 
+/// The parameters under this name get no gradient from this use, so it doesn't train them.
+constexpr Label frozen(Label label) {
+  label.frozen_ = true;
+  return label;
+}
+
 /// While it lives, new names start with its label and a dot. It may also fix the mode.
 class Scope {
  public:
   constexpr Scope(detail::Recorder& graph, const Label& label, Mode mode = Mode::automatic)
-      : graph_(&graph), length_(graph.scope.size), sharing_(graph.sharing), mode_(graph.mode) {
+      : graph_(&graph),
+        length_(graph.scope.size),
+        outer_(graph.scope_id),
+        sharing_(graph.sharing),
+        freezing_(graph.freezing),
+        mode_(graph.mode) {
     label.append_to(graph.scope);
-    if (graph.scope.size > length_) graph.scope << '.';
+    if (graph.scope.size > length_) {
+      graph.scope.text[graph.scope.size] = '\0';
+      graph.enter_scope(graph.scope.text + length_);
+      graph.scope << '.';
+    }
     graph.scope.text[graph.scope.size] = '\0';
     if (label.is_shared()) graph.sharing = true;
+    if (label.is_frozen()) graph.freezing = true;
     if (mode != Mode::automatic) graph.mode = mode;
   }
   Scope(const Scope&) = delete;
@@ -56,14 +76,18 @@ class Scope {
   constexpr ~Scope() {
     graph_->scope.size = length_;
     graph_->scope.text[length_] = '\0';
+    graph_->scope_id = outer_;
     graph_->sharing = sharing_;
+    graph_->freezing = freezing_;
     graph_->mode = mode_;
   }
 
  private:
   detail::Recorder* graph_;
   int length_;
+  int outer_;
   bool sharing_;
+  bool freezing_;
   Mode mode_;
 };
 

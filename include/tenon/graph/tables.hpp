@@ -40,8 +40,10 @@ struct Entry {
   int node;
   Site site;
   Initializer initializer;
-  bool transposed;  // a matrix that is stored column by column
+  bool transposed;  // a variable that is stored with its axes reversed
   bool trains;      // an action that holds an optimizer
+  bool sparse;      // a table of which optimizers update only the rows used
+  int uses;         // of a random stream
 };
 
 /// A set of named dimensions, one bit each.
@@ -52,6 +54,17 @@ constexpr DimensionSet dimension_bit(int index) { return DimensionSet{1} << inde
 
 struct Dimension {
   int name;
+};
+
+struct ScopeEntry {
+  int parent;
+  int name;
+};
+
+/// Which node is the gradient of another.
+struct GradientLink {
+  int node;
+  int gradient;
 };
 
 /// An extent that is not fixed.
@@ -66,12 +79,13 @@ struct TablesOf {
   List<Symbol> symbols;
   List<Dimension> dimensions;
   List<Entry> entries;
-  List<std::int64_t> numbers;  // listed initial values, held as literals are
+  List<ScopeEntry> scopes;
+  List<std::int64_t> numbers;  // listed initial values, held as literals are, and Slides
   List<char> characters;
 
   template <class Visitor>
   constexpr auto with_lists(Visitor visitor) {
-    return visitor(shapes, symbols, dimensions, entries, numbers, characters);
+    return visitor(shapes, symbols, dimensions, entries, scopes, numbers, characters);
   }
 
   constexpr const char* text(int start) const { return characters.data + start; }
@@ -140,11 +154,13 @@ template <template <class> class List>
 struct ProgramOf {
   CodeOf<List> code;
   TablesOf<List> tables;
+  List<GradientLink> gradients;
 
   template <class Visitor>
   constexpr auto with_lists(Visitor visitor) {
     return code.with_lists([&](auto&... first) {
-      return tables.with_lists([&](auto&... second) { return visitor(first..., second...); });
+      return tables.with_lists(
+          [&](auto&... second) { return visitor(first..., second..., gradients); });
     });
   }
 };

@@ -26,7 +26,7 @@ struct Given {
   using type = T;
 };
 
-/// An element of the matrix product that the body is the epilogue of.
+/// An element of the product, convolution or pooling that the body is the epilogue of.
 template <class T>
 struct Product {
   using type = T;
@@ -78,6 +78,25 @@ struct MatMulKernel {
   static constexpr Access right = Right;
 };
 
+/// `Op` is Convolve, ConvolveTransposed or Correlate.
+template <class Op, class T, class Epilogue>
+struct ConvolutionKernel {
+  using body = Epilogue;
+};
+
+/// `Op` is a PoolingOp.
+template <class Op, class T, class Epilogue>
+struct PoolingKernel {
+  using body = Epilogue;
+};
+
+/// `Types` are the element types of the arguments.
+template <class Op, class... Types>
+struct RoutineKernel {};
+
+template <class Op, class... Loads>
+RoutineKernel<Op, typename Loads::type...> spell_routine(Body<Loads...>);
+
 template <Opcode Code, ElementType Element, Access Along, int A, int B, int C, std::uint32_t Op>
 constexpr auto spell_instruction() {
   using T = ElementOf<Element>;
@@ -121,6 +140,12 @@ constexpr auto spell_kernel() {
     return MapKernel<Spelled>{};
   } else if constexpr (form.kind == Kind::reduce) {
     return ReduceKernel<OpWithId<form.op>, T, Spelled>{};
+  } else if constexpr (form.kind == Kind::convolution) {
+    return ConvolutionKernel<OpWithId<form.op>, T, Spelled>{};
+  } else if constexpr (form.kind == Kind::pooling) {
+    return PoolingKernel<OpWithId<form.op>, T, Spelled>{};
+  } else if constexpr (form.kind == Kind::routine) {
+    return decltype(spell_routine<OpWithId<form.op>>(Spelled{})){};
   } else {
     return MatMulKernel<T, form.rows, form.depth, form.columns, form.right, Spelled>{};
   }

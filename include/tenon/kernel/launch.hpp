@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <tenon/core/shape.hpp>
+#include <tenon/core/slide.hpp>
 
 namespace tenon::detail {
 
@@ -24,11 +25,34 @@ struct Argument {
 };
 
 struct Launch {
-  const Argument* arguments;
-  int count;
-  Axes reduced;
-  Index extent[max_rank + 1];  // 1 where there is no axis
+  const Argument* arguments = nullptr;
+  int count = 0;
+  Axes reduced = 0;
+  Index extent[max_rank + 1]{1, 1, 1, 1, 1, 1, 1};  // 1 where there is no axis
+
+  // The rest is for windows and routines. Their axes aren't joined, and images always have four.
+
+  /// Of each argument of a routine, and of a window's two operands. They too are numbered from the
+  /// inside, and go on with ones.
+  const Extents* shapes = nullptr;
+  int axis = 0;  // that a routine works along
+  Slides slides{};
+
+  template <class T>
+  TENON_DETAIL_SHARED T* first(int argument) const {
+    return reinterpret_cast<T*>(arguments[argument].base) + arguments[argument].offset;
+  }
 };
+
+// The axes of images, and of a convolution's weights, in a launch.
+inline constexpr int channel_axis = 0;
+inline constexpr int width_axis = 1;
+inline constexpr int height_axis = 2;
+inline constexpr int image_axis = 3;
+inline constexpr int output_axis = 0;
+inline constexpr int input_axis = 1;
+inline constexpr int tap_row_axis = 2;
+inline constexpr int tap_column_axis = 3;
 
 /// A number in the place of an Argument's offset.
 template <Element T>

@@ -17,12 +17,7 @@ struct AxesView : Primitive {
     const int rank = rewrite.shapes[rewrite.node.shape].rank;
     int& operand = rewrite.operands[0];
     if (const Node& inner = rewrite.code.nodes[operand]; inner.kind == Kind::axes) {
-      AxisMap joined;
-      for (int axis = 0; axis < rank; ++axis) {
-        const int middle = AxisMap{rewrite.node.attribute}.source(axis);
-        if (middle >= 0) joined.set(axis, AxisMap{inner.attribute}.source(middle));
-      }
-      rewrite.node.attribute = joined.bits;
+      rewrite.node.attribute = AxisMap{rewrite.node.attribute}.over({inner.attribute}, rank).bits;
       operand = rewrite.code.operand(operand, 0);
     }
     const bool unchanged = rewrite.code.nodes[operand].shape == rewrite.node.shape &&
@@ -39,12 +34,15 @@ struct Permute : detail::AxesView {
 
   static constexpr detail::Value gradient(const detail::Backward& back, int) {
     const detail::AxisMap forward{back.result.node().attribute};
-    detail::AxisMap inverse;
-    for (int axis = back.result.rank() - 1; axis >= 0; --axis) {
-      if (forward.source(axis) >= 0) inverse.set(forward.source(axis), axis);
-    }
-    return detail::emit_shaped<Permute>(back.gradient, back[0].shape(), inverse.bits);
+    return detail::emit_shaped<Permute>(back.gradient, back[0].shape(),
+                                        forward.inverse(back.result.rank()).bits);
   }
+};
+
+/// A tensor as the user sees it, over its operand, which is the same tensor with the axes in the
+/// order that suits kernels. Nothing else refers to the operand. See compile/layout.hpp.
+struct Relayout : Permute {
+  static constexpr const char* name = "relayout";
 };
 
 /// Repeats by NumPy's rule.
@@ -77,6 +75,16 @@ constexpr Value alias(Value x) {
   return emit_shaped<Permute>(x, x.shape(), AxisMap::identity(x.rank()).bits);
 }
 
+/// A view of `rank` axes that adds only axes of extent 1.
+template <class Op = Permute>
+constexpr Value rearrange(Value x, AxisMap map, int rank) {
+  return emit_shaped<Op>(x, x.graph->intern(map.apply(x.extents(), rank)), map.bits);
+}
+
+constexpr Value reverse_axes(Value x) {
+  return rearrange(x, AxisMap::reversal(x.rank()), x.rank());
+}
+
 constexpr Value swap_axes(Value x, int a, int b) {
   const Extents shape = x.extents();
   AxisMap map;
@@ -88,14 +96,22 @@ constexpr Value swap_axes(Value x, int a, int b) {
 
 /// Inserts axes of extent 1, at the positions `added` of the result.
 constexpr Value insert_axes(Value x, Axes added) {
-  const Extents from = x.extents();
-  Extents to{};
   AxisMap map;
-  for (int source = 0; source < from.rank || has_axis(added, to.rank);) {
-    if (!has_axis(added, to.rank)) map.set(to.rank, source);
-    to.push(has_axis(added, to.rank) ? 1 : from.extent[source++]);
+  int rank = 0;
+  for (int source = 0; source < x.rank() || has_axis(added, rank); ++rank) {
+    if (!has_axis(added, rank)) map.set(rank, source++);
   }
-  return emit_shaped<Permute>(x, x.graph->intern(to), map.bits);
+  return rearrange(x, map, rank);
+}
+
+/// Drops the axes `dropped`, whose extent is 1.
+constexpr Value drop_axes(Value x, Axes dropped) {
+  AxisMap map;
+  int rank = 0;
+  for (int source = 0; source < x.rank(); ++source) {
+    if (!has_axis(dropped, source)) map.set(rank++, source);
+  }
+  return rearrange(x, map, rank);
 }
 
 }  // namespace detail
@@ -121,6 +137,30 @@ constexpr auto transpose(const X& x, detail::Caller caller = {}) {
       const detail::AtSite at(value_of(x).graph, caller);
       return detail::ExprOf<Transpose<a, b>, X>(detail::swap_axes(value_of(x), a, b));
     }
+  }
+}
+
+template <int... Axis>
+struct Reorder {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {x.element, {sizeof...(Axis), {x.shape.extent[Axis]...}}};
+  }
+};
+
+/// Puts the axes in this order: the result's first axis is the first one listed.
+template <int... Axis, detail::Operand X>
+constexpr auto permute(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X>) {
+    return detail::invalid(detail::Unsound<X>{});
+  } else if constexpr (sizeof...(Axis) != X::rank || !detail::are_axes<X::rank, Axis...>()) {
+    return detail::invalid(detail::NoSuchAxis<detail::Shown<X>>{});
+  } else {
+    const detail::AtSite at(value_of(x).graph, caller);
+    detail::AxisMap map;
+    int next = 0;
+    (map.set(next++, detail::resolve_axis(Axis, X::rank)), ...);
+    return detail::ExprOf<Reorder<detail::resolve_axis(Axis, X::rank)...>, X>(
+        detail::rearrange(value_of(x), map, X::rank));
   }
 }
 
@@ -170,8 +210,7 @@ constexpr auto constant(Graph<Net>& graph, N value, detail::Caller caller = {}) 
     return detail::invalid(detail::InvalidShape<D...>{});
   } else {
     const detail::AtSite at(&graph, caller);
-    if (!detail::holds<T>(value)) graph.report(detail::Problem::out_of_range, -1, "a number");
-    const detail::Value number = detail::literal(&graph, detail::element_type<T>, value);
+    const detail::Value number = detail::record_operand<T>(&graph, value);
     // A bare literal gets no gradient, but this tensor may be asked for one.
     return Tensor<Net, T, detail::canonical<D>...>(
         detail::stretch(detail::alias(number), graph.intern(detail::type_of<T, D...>.shape)));

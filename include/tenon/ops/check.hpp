@@ -7,40 +7,47 @@
 namespace tenon {
 
 /// Refuses a run unless its operand, an int64 scalar, is `passed`. Any other value is an index out
-/// of range. The attribute is the pair {shape whose last extent is the limit, input's entry + 1}.
+/// of range. The attribute is the pair {shape [limit], input's entry + 1}.
 struct CheckIndex : detail::Primitive {
   static constexpr const char* name = "check_index";
   static constexpr detail::Kind kind = detail::Kind::check;
   static constexpr std::int64_t passed = Max::identity<std::int64_t>;
 };
 
+/// The same, for the labels of classes.
+struct CheckLabel : CheckIndex {
+  static constexpr const char* name = "check_label";
+};
+
 namespace detail {
 
 /// The entry of an input that `x` comes from by a few steps, or -1.
-constexpr int origin(Value x, int steps = 8) {
+constexpr int source_input(Value x, int steps = 8) {
   const Node node = x.node();
   if (node.kind == Kind::input) return static_cast<int>(node.attribute);
   for (int k = 0; k < node.count && steps > 0; ++k) {
     const Value operand = x.operand(k);
     const bool is_data =
         operand.type() != ElementType::boolean && (k == 0 || node.kind == Kind::map);
-    if (const int entry = is_data ? origin(operand, steps - 1) : -1; entry >= 0) return entry;
+    if (const int entry = is_data ? source_input(operand, steps - 1) : -1; entry >= 0) return entry;
   }
   return -1;
 }
 
-/// `indices`, in a run where each is a position along the last axis of `table`.
-constexpr Value checked_indices(Value indices, Value table) {
+/// `indices` as int64, in a run where each is a position along an axis of this extent.
+template <std::derived_from<CheckIndex> Check = CheckIndex>
+constexpr Value checked_indices(Value indices, Index extent) {
   Recorder* graph = indices.graph;
   const Value index = convert(indices, ElementType::int64);
-  const Value limit = count(graph, ElementType::int64, table.shape(), axis_bit(table.rank() - 1));
+  const int axis = graph->intern(Extents{1, {extent}});
+  const Value limit = count(graph, ElementType::int64, axis, axis_bit(0));
   const Value passed = literal(index, CheckIndex::passed);
   const Value too_large = select(compare<Less>(index, limit), passed, index);
   const Value negative = emit<Maximum>(index, literal(index, CheckIndex::passed + 1));
   const Value wrong = select(compare<Less>(index, literal(index, 0)), negative, too_large);
   const Value worst = emit_reduce<Max>(wrong, all_axes(indices.rank()), false);
-  const AttributePair about{table.shape(), origin(indices) + 1};
-  return after(indices, emit_shaped<CheckIndex>(worst, 0, about.bits()));
+  const AttributePair about{axis, source_input(indices) + 1};
+  return after(index, emit_shaped<Check>(worst, 0, about.bits()));
 }
 
 }  // namespace detail

@@ -76,7 +76,7 @@ constexpr Value final_of(Value scan, Value carry) {
 }
 
 constexpr Value stacked(Value scan, Value node) {
-  const int shape = scan.graph->intern(with_leading(scan.extents().extent[0], node.extents()));
+  const int shape = scan.graph->intern(with_inserted(node.extents(), 0, scan.extents().extent[0]));
   return {scan.graph, scan.graph->add(info<Stacked>, node.type(), shape, 0, scan.id, node.id)};
 }
 

@@ -40,10 +40,10 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
   const Value seed = declare_source(graph, seed_entry, "", "random.seed", true);
   const Value step =
       declare_source(graph, make_entry(Role::training, integer, 0), "", random_step_name, true);
-  // Each use of a shared name draws numbers of its own. A stream has no node, so that counts them.
+  // Each use of a shared name draws numbers of its own.
   Entry& named = graph.tables.entries[stream];
   const Value key =
-      seed + literal(seed, named.hash + hash_factor * static_cast<std::uint64_t>(named.node++));
+      seed + literal(seed, named.hash + hash_factor * static_cast<std::uint64_t>(named.uses++));
 
   Value position = iota(&graph, integer, shape);
   Value stride = count(&graph, integer, shape, all_axes(position.rank()));

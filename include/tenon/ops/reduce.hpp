@@ -1,7 +1,6 @@
 // Reductions. A node's attribute is the set of axes, each of which its shape keeps as 1 or drops.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <limits>
 #include <tenon/graph/action.hpp>
@@ -11,7 +10,8 @@
 
 namespace tenon {
 
-/// Refuses a run in which some extents are 0. The attribute is the pair {shape, axes}.
+/// Refuses a run in which its shape has too few items along some axes. The attribute is the pair
+/// {axes, the least number}.
 struct RequireItems : detail::Primitive {
   static constexpr const char* name = "require_items";
   static constexpr detail::Kind kind = detail::Kind::requirement;
@@ -40,12 +40,12 @@ constexpr Value with_kept_axes(Value reduced, Value x, Axes axes) {
   return emit_shaped<Permute>(reduced, x.graph->intern(to), map.bits);
 }
 
-/// `result`, in a run where `x` has items along `axes`.
-constexpr Value requiring_items(Value result, Value x, Axes axes) {
+/// `result`, in a run where `x` has at least so many items along `axes`.
+constexpr Value requiring_items(Value result, Value x, Axes axes, int least = 1) {
   if (x.graph->tables.dimensions_of(x.shape()) == 0) return result;
-  const AttributePair extents{x.shape(), static_cast<int>(axes)};
-  return after(
-      result, {x.graph, x.graph->add(info<RequireItems>, ElementType::boolean, 0, extents.bits())});
+  const AttributePair wanted{static_cast<int>(axes), least};
+  return after(result, {x.graph, x.graph->add(info<RequireItems>, ElementType::boolean, x.shape(),
+                                              wanted.bits())});
 }
 
 /// The base of what `Reduction` takes. Each adds `record`.
@@ -115,35 +115,67 @@ struct Min : detail::ExtremeReducer<Min> {
       std::floating_point<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 };
 
+/// Its first operand: losses that have been multiplied by the weights in the second.
+struct Weighted : detail::Primitive {
+  static constexpr const char* name = "weighted";
+  static constexpr detail::Kind kind = detail::Kind::forward;
+
+  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+    return operand == 0 ? back.gradient : detail::Value{};
+  }
+};
+
 struct Mean : detail::Reducer {
   static constexpr detail::Domain domain = detail::Domain::floating;
 
   static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
     const detail::Value total = detail::emit_reduce<Sum>(x, axes, keep);
+    if (detail::is<Weighted>(x.node())) {
+      const detail::Value weight = detail::emit_reduce<Sum>(x.operand(1), axes, keep);
+      const detail::Value none = detail::compare<Equal>(weight, detail::literal(x, 0));
+      return detail::requiring_items(total / detail::select(none, detail::literal(x, 1), weight), x,
+                                     axes);
+    }
     return detail::requiring_items(total / detail::count(x.graph, x.type(), x.shape(), axes), x,
                                    axes);
   }
 };
 
-struct ArgMax : detail::Reducer {
+namespace detail {
+
+template <class Extreme>
+struct PositionReducer : Reducer {
   static constexpr ElementType result_element(ElementType) { return ElementType::int64; }
 
-  /// The least position that holds the maximum or, as in PyTorch, a NaN.
-  static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
-    using detail::Value;
-    const detail::Axes others = detail::all_axes(x.rank()) & ~axes;
-    const Value position =
-        detail::iota(x.graph, ElementType::int64,
-                     x.graph->intern(detail::reduced_shape(x.extents(), others, true)));
-    const Value best = Max::record(x, axes, true);
-    Value otherwise = detail::literal(position, Min::identity<std::int64_t>);
-    if (detail::is_floating(x.type())) {
-      otherwise = detail::select(detail::compare<Equal>(x, x), otherwise, position);
-    }
-    const Value candidate = detail::select(detail::compare<Equal>(x, best), position, otherwise);
-    return detail::emit_reduce<Min>(candidate, axes, keep);
+  /// The least position that holds the extreme or, as in PyTorch, a NaN.
+  static constexpr Value record(Value x, Axes axes, bool keep) {
+    const Value position = positions(x, axes, ElementType::int64);
+    const Value best = Extreme::record(x, axes, true);
+    Value otherwise = literal(position, Min::identity<std::int64_t>);
+    if (is_floating(x.type())) otherwise = select(compare<Equal>(x, x), otherwise, position);
+    return emit_reduce<Min>(select(compare<Equal>(x, best), position, otherwise), axes, keep);
   }
 };
+
+/// The least or the greatest of some truths.
+template <class Extreme>
+struct TruthReducer : Reducer {
+  static constexpr Domain domain = Domain::any;
+  static constexpr ElementType result_element(ElementType) { return ElementType::boolean; }
+
+  static constexpr Value record(Value x, Axes axes, bool keep) {
+    const Value truth = convert(convert(x, ElementType::boolean), ElementType::int32);
+    const Value extreme = emit_reduce<Extreme>(truth, axes, keep);
+    return compare<Less>(literal(extreme, 0), extreme);
+  }
+};
+
+}  // namespace detail
+
+struct ArgMax : detail::PositionReducer<Max> {};
+struct ArgMin : detail::PositionReducer<Min> {};
+struct All : detail::TruthReducer<Min> {};
+struct Any : detail::TruthReducer<Max> {};
 
 /// `Op` over the axes whose bits are set in `Axes`.
 template <class Op, unsigned Axes, bool Keep>
@@ -161,14 +193,8 @@ namespace detail {
 template <class T>
 concept KeepFlag = std::same_as<T, std::true_type> || std::same_as<T, std::false_type>;
 
-template <int Rank, int... Axis>
-constexpr bool are_axes() {
-  if (((resolve_axis(Axis, Rank) < 0) || ...)) return false;
-  return std::popcount((axis_bit(resolve_axis(Axis, Rank)) | ... | 0U)) == sizeof...(Axis);
-}
-
-template <class Op, bool Keep, int... Axis, class X>
-constexpr auto reduce(Site site, const X& x) {
+template <class Op, bool Keep, int... Axis, class X, std::same_as<double>... Settings>
+constexpr auto reduce(Site site, const X& x, Settings... settings) {
   if constexpr (!Sound<X>) {
     return invalid(Unsound<X>{});
   } else if constexpr (!are_axes<X::rank, Axis...>()) {
@@ -181,7 +207,7 @@ constexpr auto reduce(Site site, const X& x) {
     constexpr Axes axes = (axis_bit(resolve_axis(Axis, X::rank)) | ... |
                            (sizeof...(Axis) == 0 ? all_axes(X::rank) : 0U));
     const AtSite at(value_of(x).graph, site);
-    return ExprOf<Reduction<Op, axes, Keep>, X>(Op::record(value_of(x), axes, Keep));
+    return ExprOf<Reduction<Op, axes, Keep>, X>(Op::record(value_of(x), axes, Keep, settings...));
   }
 }
 
@@ -214,6 +240,21 @@ constexpr auto min(const X& x, Keep = {}, detail::Caller caller = {}) {
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto argmax(const X& x, Keep = {}, detail::Caller caller = {}) {
   return detail::reduce<ArgMax, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto argmin(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<ArgMin, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto all(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<All, Keep::value, Axis...>(caller, x);
+}
+
+template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
+constexpr auto any(const X& x, Keep = {}, detail::Caller caller = {}) {
+  return detail::reduce<Any, Keep::value, Axis...>(caller, x);
 }
 
 }  // namespace tenon

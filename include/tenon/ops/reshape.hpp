@@ -1,7 +1,7 @@
-// Views that regroup or cut the elements.
+// Views that regroup the elements.
 #pragma once
 
-#include <tenon/graph/tensor.hpp>
+#include <tenon/ops/broadcast.hpp>
 
 namespace tenon {
 
@@ -20,28 +20,25 @@ struct Regroup : detail::Primitive {
   }
 };
 
-/// A range along one axis. The attribute is the pair {axis, start}.
-struct Cut : detail::Primitive {
-  static constexpr const char* name = "cut";
-  static constexpr detail::Kind kind = detail::Kind::slice;
-  static constexpr detail::Value gradient(const detail::Backward& back, int);
-};
-
 namespace detail {
 
-/// Zeros, with the operand where the Cut of the same attribute would look.
-struct Pad : Primitive {
-  static constexpr const char* name = "pad";
-  static constexpr Kind kind = Kind::pad;
+constexpr Value regroup(Value x, const Extents& shape) {
+  return emit_shaped<Regroup>(x, x.graph->intern(shape));
+}
 
-  static constexpr Value gradient(const Backward& back, int) {
-    return emit_shaped<Cut>(back.gradient, back[0].shape(), back.result.node().attribute);
-  }
-};
+/// The product of the extents from `first` up to `end`.
+constexpr Index joined_extent(Value x, int first, int end) {
+  Index product = 1;
+  for (int axis = first; axis < end; ++axis)
+    product = x.graph->multiply(product, x.extents().extent[axis]);
+  return product;
+}
 
-constexpr Derived element_count(const Formulas& shape) {
+constexpr Derived element_count(const Formulas& shape, Axes axes = ~Axes{0}) {
   Polynomial count(1);
-  for (int axis = 0; axis < shape.rank; ++axis) count = count * polynomial(shape.extent[axis]);
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (has_axis(axes, axis)) count = count * polynomial(shape.extent[axis]);
+  }
   return derived(count);
 }
 
@@ -50,24 +47,18 @@ struct ElementCountsDiffer {
   static_assert(never<Shapes...>, "tenon: a reshape must keep the number of elements");
 };
 
-template <class... Range>
-struct RangeOutsideAxis {
-  static_assert(never<Range...>, "tenon: the slice is empty or reaches outside its axis");
+template <class... Shape>
+struct ExtentIsNotOne {
+  static_assert(never<Shape...>, "tenon: squeeze drops only an axis whose extent is a fixed 1");
 };
 
-/// False only if the range can be seen to be wrong without knowing the run-time dimensions.
-constexpr bool may_hold_range(const Derived& extent, int begin, const Derived& end) {
-  const Derived spare = extent - end;
-  return begin >= 0 && is_valid_extent(end - begin) &&
-         (is_run_time(spare) || fixed_extent(spare) >= 0);
+/// Records an op whose node has the shape that its type says.
+template <class Result, PrimitiveOp Op>
+constexpr Result record_shaped(Value x, std::int64_t attribute = 0) {
+  return Result(emit_shaped<Op>(x, x.graph->intern(Result::type.shape), attribute));
 }
 
 }  // namespace detail
-
-constexpr detail::Value Cut::gradient(const detail::Backward& back, int) {
-  return detail::emit_shaped<detail::Pad>(back.gradient, back[0].shape(),
-                                          back.result.node().attribute);
-}
 
 template <auto... D>
 struct Reshape {
@@ -90,38 +81,81 @@ constexpr auto reshape(const X& x, detail::Caller caller = {}) {
       return detail::invalid(
           detail::ElementCountsDiffer<detail::Shown<X>, detail::Shown<Result>>{});
     } else {
-      const detail::Value value = value_of(x);
-      const detail::AtSite at(value.graph, caller);
-      return Result(detail::emit_shaped<Regroup>(value, value.graph->intern(Result::type.shape)));
+      const detail::AtSite at(value_of(x).graph, caller);
+      return detail::record_shaped<Result, Regroup>(value_of(x));
     }
   }
 }
 
-template <int Axis, int Begin, auto End>
-struct Slice {
+template <int First, int Last>
+struct Flatten {
   static constexpr detail::Type infer(const detail::Type& x) {
-    return {x.element, detail::with_extent(x.shape, Axis, Derived(End) - Begin)};
+    const detail::Axes later = detail::all_axes(Last + 1) & ~detail::all_axes(First + 1);
+    const Derived joined = detail::element_count(x.shape, later | detail::axis_bit(First));
+    return {x.element,
+            detail::reduced_shape(detail::with_extent(x.shape, First, joined), later, false)};
   }
 };
 
-/// The positions from `Begin` up to but not including `End` along `Axis`. `End` may be a dimension.
-template <int Axis, int Begin, auto End, detail::Operand X>
-constexpr auto slice(const X& x, detail::Caller caller = {}) {
+/// Joins the axes from `First` to `Last`, both included. By default that is all but the batch.
+template <int First = 1, int Last = -1, detail::Operand X>
+constexpr auto flatten(const X& x, detail::Caller caller = {}) {
   if constexpr (!detail::Sound<X>) {
     return detail::invalid(detail::Unsound<X>{});
   } else {
-    constexpr int axis = detail::resolve_axis(Axis, X::rank);
-    if constexpr (axis < 0) {
+    constexpr int first = detail::resolve_axis(First, X::rank);
+    constexpr int last = detail::resolve_axis(Last, X::rank);
+    if constexpr (first < 0 || last < first) {
       return detail::invalid(detail::NoSuchAxis<detail::Shown<X>>{});
-    } else if constexpr (!detail::may_hold_range(X::type.shape.extent[axis], Begin, Derived(End))) {
-      return detail::invalid(detail::RangeOutsideAxis<detail::Shown<X>, Slice<Axis, Begin, End>>{});
     } else {
-      using Result = detail::ExprOf<Slice<axis, Begin, detail::canonical<End>>, X>;
-      const detail::Value value = value_of(x);
-      const detail::AtSite at(value.graph, caller);
-      return Result(detail::emit_shaped<Cut>(value, value.graph->intern(Result::type.shape),
-                                             detail::AttributePair{axis, Begin}.bits()));
+      const detail::AtSite at(value_of(x).graph, caller);
+      return detail::record_shaped<detail::ExprOf<Flatten<first, last>, X>, Regroup>(value_of(x));
     }
+  }
+}
+
+template <int Axis>
+struct Unsqueeze {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {x.element, detail::with_inserted(x.shape, Axis, Derived(1))};
+  }
+};
+
+/// Inserts an axis of extent 1, which is the result's `Axis`.
+template <int Axis, detail::Operand X>
+constexpr auto unsqueeze(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X>) {
+    return detail::invalid(detail::Unsound<X>{});
+  } else if constexpr (X::rank == detail::max_rank) {
+    return detail::invalid(detail::TooManyAxes<detail::Shown<X>>{});
+  } else if constexpr (!detail::are_axes<X::rank + 1, Axis>()) {
+    return detail::invalid(detail::NoSuchAxis<detail::Shown<X>>{});
+  } else {
+    constexpr int axis = detail::resolve_axis(Axis, X::rank + 1);
+    const detail::AtSite at(value_of(x).graph, caller);
+    return detail::ExprOf<Unsqueeze<axis>, X>(
+        detail::insert_axes(value_of(x), detail::axis_bit(axis)));
+  }
+}
+
+template <int Axis>
+struct Squeeze {
+  static constexpr detail::Type infer(const detail::Type& x) {
+    return {x.element, detail::reduced_shape(x.shape, detail::axis_bit(Axis), false)};
+  }
+};
+
+/// Drops an axis of extent 1.
+template <int Axis, detail::Operand X>
+constexpr auto squeeze(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::HasAxis<X, Axis>) {
+    return detail::invalid(detail::LacksAxis<X>{});
+  } else if constexpr (X::type.shape.extent[detail::axis_in<X, Axis>] != Derived(1)) {
+    return detail::invalid(detail::ExtentIsNotOne<detail::Shown<X>>{});
+  } else {
+    constexpr int axis = detail::axis_in<X, Axis>;
+    const detail::AtSite at(value_of(x).graph, caller);
+    return detail::ExprOf<Squeeze<axis>, X>(detail::drop_axes(value_of(x), detail::axis_bit(axis)));
   }
 }
 

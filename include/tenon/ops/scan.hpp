@@ -1,77 +1,22 @@
 // The loop over a leading axis.
 #pragma once
 
+#include <tenon/graph/tree.hpp>
 #include <tenon/ops/loop.hpp>
-#include <tuple>
 #include <utility>
 
 namespace tenon {
 namespace detail {
-
-// A tree is a tensor or a std::tuple of tensors.
-
-template <class Visitor, class Leaf>
-constexpr auto map_tree(Visitor visitor, const Leaf& leaf) {
-  return visitor(leaf);
-}
-
-template <class Visitor, class... Leaves>
-constexpr auto map_tree(Visitor visitor, const std::tuple<Leaves...>& tree) {
-  return std::apply(
-      [&](const auto&... leaves) {
-        return std::tuple<decltype(visitor(leaves))...>{visitor(leaves)...};
-      },
-      tree);
-}
-
-template <class... T>
-struct Leaves {
-  template <class... U>
-  constexpr Leaves<T..., U...> operator+(Leaves<U...>) const {
-    return {};
-  }
-};
-
-template <class Leaf>
-inline constexpr Leaves<Leaf> leaves{};
-template <class... T>
-inline constexpr Leaves<T...> leaves<std::tuple<T...>>{};
-
-template <class Tree>
-constexpr Vec<int> leaf_ids(const Tree& tree) {
-  Vec<int> ids;
-  map_tree([&](const auto& leaf) { return ids.push(value_of(leaf).id); }, tree);
-  return ids;
-}
-
-template <class... T>
-constexpr bool all_sound(Leaves<T...>) {
-  return Sound<T...>;
-}
-template <class... T>
-Unsound<T...> why_unsound(Leaves<T...>);
 
 template <class First, class... Rest>
 constexpr bool have_one_length(Leaves<First, Rest...>) {
   return First::rank > 0 && ((Rest::type.shape.extent[0] == First::type.shape.extent[0]) && ...);
 }
 
-template <class... A, class... B>
-constexpr bool all_alike(Leaves<A...>, Leaves<B...>) {
-  if constexpr (sizeof...(A) == sizeof...(B)) return (Alike<A, B> && ...);
-  return false;
-}
-
 template <class... T>
 constexpr bool can_stack(Leaves<T...>) {
   return ((T::rank < max_rank) && ...);
 }
-
-template <template <class...> class Mistake, class... T>
-Mistake<Shown<T>...> showing(Leaves<T...>);
-
-template <class... T>
-FirstOf<T...> first_leaf(Leaves<T...>);
 
 template <class... Shapes>
 struct LengthsDiffer {
@@ -90,20 +35,15 @@ struct CellReturnsNoPair {
   static_assert(never<Returned...>, "tenon: scan's cell must return std::pair{carry, output}");
 };
 
-template <class... Outputs>
-struct TooManyAxes {
-  static_assert(never<Outputs...>, "tenon: stacking this output would give more than 6 axes");
-};
-
 struct TakeStep {
   static constexpr Type infer(const Type& x) {
     return {x.element, reduced_shape(x.shape, axis_bit(0), false)};
   }
 };
 
-struct Stack {
+struct StackSteps {
   static constexpr Type infer(const Type& x, const Type& sequence) {
-    return {x.element, with_leading(sequence.shape.extent[0], x.shape)};
+    return {x.element, with_inserted(x.shape, 0, sequence.shape.extent[0])};
   }
 };
 
@@ -179,7 +119,7 @@ constexpr auto scan(Cell cell, const CarryTree& first, const SequenceTree& seque
             [&]<class X>(const X& x) { return X(detail::final_of(closed, value_of(x))); }, carry);
         const auto all = detail::map_tree(
             [&]<class X>(const X& x) {
-              return detail::ResultOf<detail::Stack, X, Sequence>(
+              return detail::ResultOf<detail::StackSteps, X, Sequence>(
                   detail::stacked(closed, value_of(x)));
             },
             each_step);

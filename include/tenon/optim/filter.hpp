@@ -37,7 +37,7 @@ struct FilterStage : detail::Stage {
 
     int kept = 0;
     for (const detail::Trained& trained : update.trained) {
-      const int entry = static_cast<int>(trained.parameter.node().attribute);
+      const int entry = detail::entry_of(trained.parameter);
       if (named[entry] == Keeps) update.trained[kept++] = trained;
     }
     update.trained.size = kept;

@@ -9,10 +9,6 @@ namespace tenon::detail {
 
 inline constexpr Index alignment = 64;
 
-constexpr Index round_up(Index number, Index multiple) {
-  return (number + multiple - 1) / multiple * multiple;
-}
-
 struct Block {
   int first;  // of the inclusive lifetime
   int last;

@@ -44,6 +44,18 @@ struct ArgumentDefaults {
   static constexpr int dimension = -1;
   static constexpr Mode mode = Mode::automatic;
   static constexpr bool has_port = true;
+  /// One that watches the run has `watcher<Net>(argument)`.
+  static constexpr bool watches = false;
+  static constexpr Probing probing = Probing::nothing;
+};
+
+struct WatchingArgument : ArgumentDefaults {
+  static constexpr bool has_port = false;
+  static constexpr bool watches = true;
+
+  static constexpr auto mistake() { return Found<Fine>{}; }
+  template <class A>
+  static void add(Port*&, const A&) {}
 };
 
 template <const Tables& Of, class A>

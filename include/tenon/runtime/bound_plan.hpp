@@ -52,6 +52,7 @@ class BoundPlan {
         plan_(&plan),
         tables_(&tables),
         storage_(plan.arguments.size),
+        shapes_(plan.arguments.size),
         block_of_(plan.slots.size) {
     for (int i = 0; i < plan.slots.size; ++i) {
       const Slot& slot = plan.slots[i];
@@ -88,9 +89,12 @@ class BoundPlan {
     dimensions.reset(fixed);
     dimensions.bind(ports, needed);
     for (const ItemsCheck& check : plan_->items_checks) {
-      if (dimensions.elements(check.shape, check.axes) > 0) continue;
-      dimensions.fail_for(check.shape, join(" is empty, so it has no mean, maximum or minimum at ",
-                                            describe(check.site).view()));
+      if (dimensions.elements(check.shape, check.axes) >= check.least) continue;
+      const std::string trouble =
+          check.least == 1 ? " is empty, so it has no mean, maximum or minimum"
+                           : join(" is too short along axis ", std::countr_zero(check.axes),
+                                  " for the ", check.least, " items needed");
+      dimensions.fail_for(check.shape, join(trouble, " at ", describe(check.site).view()));
     }
     for (Attachment& attachment : attachments) attachment.bytes = bytes(attachment.slot);
     lay_out_steps();
@@ -133,6 +137,10 @@ class BoundPlan {
     valid_ = true;
   }
 
+  Index bytes(int slot) const {
+    return dimensions.elements(plan_->slots[slot].shape) * element_size(plan_->slots[slot].type);
+  }
+
   std::byte* address(int slot) const { return arena_ + blocks_[block_of_[slot] - 1].offset; }
 
   void reserve_staging(Attachment& attachment) const {
@@ -150,17 +158,13 @@ class BoundPlan {
   }
 
  private:
-  Index bytes(int slot) const {
-    return dimensions.elements(plan_->slots[slot].shape) * element_size(plan_->slots[slot].type);
-  }
-
   void lay_out_steps() {
     advances.size = 0;
     Geometry geometry(*plan_, *tables_, dimensions, advances);
     for (int i = 0; i < plan_->steps.size; ++i) {
       const Step& step = plan_->steps[i];
-      if (step.kind == StepKind::launch)
-        launches[i] = geometry.launch(step, arguments.data, storage_.data);
+      if (step.kind == StepKind::launch || step.kind == StepKind::probe)
+        launches[i] = geometry.launch(step, arguments.data, storage_.data, shapes_.data);
       if (step.kind == StepKind::loop) loops[i] = {dimensions.elements(step.shape), 0, 0, 0};
     }
     // Advances come in the order of their arguments, so those of a loop lie close together.
@@ -176,8 +180,9 @@ class BoundPlan {
 
   const Plan* plan_ = nullptr;
   const Tables* tables_ = nullptr;
-  Vec<int> storage_;   // by argument: the slot that is no view
-  Vec<int> block_of_;  // by slot, plus 1
+  Vec<int> storage_;     // by argument: the slot that is no view
+  Vec<Extents> shapes_;  // by argument
+  Vec<int> block_of_;    // by slot, plus 1
   Vec<Block> blocks_;
   Vec<PortShape> signature_;
   std::byte* arena_ = nullptr;

@@ -80,7 +80,7 @@ inline constexpr Executable<D> executable{
     &Of, launchers_for<D, Of>(std::make_integer_sequence<int, Of.forms.size>()),
     needed_by<Of, Names>};
 
-enum class Verb : std::uint8_t { run, run_into, prepare };
+enum class Verb : std::uint8_t { run, run_into, prepare, inspect };
 
 template <auto... Keys>
 struct Names {};
@@ -111,12 +111,26 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
     return ((is_action<Keys> && tables_of<Net>.entries[entry<Keys>].trains) || ...);
   }
 
+  static constexpr DimensionSet bound_dimensions() {
+    DimensionSet bound =
+        tables_of<Net>.variable_dimensions() | given_dimensions<tables_of<Net>, A...>;
+    for (int i = 0; i < fed.size; ++i)
+      bound |= tables_of<Net>.dimensions_of(tables_of<Net>.entries[fed.at[i]].shape);
+    return bound;
+  }
+
+  static constexpr bool inspects = Does == Verb::inspect;
+  static constexpr List requested = inspects ? fed : asked;
+  static constexpr Probing probing =
+      inspects ? Probing::everything : std::max({Probing::nothing, Traits<A>::probing...});
+
   template <int... I>
-  static RunOf<Net, training(), asked.sorted(I)...> spell_run(std::integer_sequence<int, I...>);
+  static RunOf<Net, training(), probing, inspects ? bound_dimensions() : 0, requested.sorted(I)...>
+      spell_run(std::integer_sequence<int, I...>);
 
   /// Instantiated only once the names are known to be right.
   struct Compiled {
-    using Run = decltype(spell_run(std::make_integer_sequence<int, asked.size>()));
+    using Run = decltype(spell_run(std::make_integer_sequence<int, requested.size>()));
 
     static constexpr const Executable<D>& get() {
       return executable<D, plan_of<Run, D::epilogues>, tables_of<Net>>;
@@ -132,11 +146,7 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
     }
 
     static constexpr DimensionSet unbound() {
-      DimensionSet bound =
-          tables_of<Net>.variable_dimensions() | given_dimensions<tables_of<Net>, A...>;
-      for (int i = 0; i < fed.size; ++i)
-        bound |= tables_of<Net>.dimensions_of(tables_of<Net>.entries[fed.at[i]].shape);
-      return needed_by<plan_of<Run, D::epilogues>, tables_of<Net>> & ~bound;
+      return needed_by<plan_of<Run, D::epilogues>, tables_of<Net>> & ~bound_dimensions();
     }
 
     static constexpr auto mistake() {
@@ -164,7 +174,7 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
 
   template <class Argument>
   static constexpr auto argument_mistake() {
-    if constexpr (Does == Verb::run && Traits<Argument>::asked >= 0) {
+    if constexpr ((Does == Verb::run || inspects) && Traits<Argument>::asked >= 0) {
       return Found<
           UnexpectedArgument<typename ShownEntry<tables_of<Net>, Traits<Argument>::asked>::name>>{};
     } else {
@@ -181,11 +191,23 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
       return Found<RepeatedFeed<typename ShownEntry<tables_of<Net>, fed.repeated()>::name>>{};
     } else if constexpr (asked.repeated() >= 0) {
       return Found<RepeatedArgument<typename ShownEntry<tables_of<Net>, asked.repeated()>::name>>{};
-    } else if constexpr (sizeof...(A) - port_count > 1) {
+    } else if constexpr (((Traits<A>::mode != Mode::automatic ? 1 : 0) + ... + 0) > 1) {
       return Found<RepeatedArgument<Mode>>{};
+    } else if constexpr (((Traits<A>::watches ? 1 : 0) + ... + int{inspects}) > 1) {
+      return Found<RepeatedArgument<Probing>>{};
     } else {
       return Compiled::mistake();
     }
+  }
+
+  static Watcher watcher(const A&... arguments) {
+    Watcher found;
+    [[maybe_unused]] const auto take = [&]<class Argument>(const Argument& argument) {
+      if constexpr (Traits<Argument>::watches)
+        found = Traits<Argument>::template watcher<Net>(argument);
+    };
+    (take(arguments), ...);
+    return found;
   }
 
   /// Returns the place after the last port.

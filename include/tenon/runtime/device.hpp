@@ -7,7 +7,8 @@
 #include <tenon/compile/fuse.hpp>
 #include <tenon/kernel/kernel.hpp>
 #include <tenon/kernel/launch.hpp>
-#include <tenon/ops/reduce.hpp>
+#include <tenon/ops/gather.hpp>
+#include <tenon/ops/window.hpp>
 
 namespace tenon {
 
@@ -24,8 +25,11 @@ namespace detail {
 
 using SampleMap = MapKernel<Body<Given<float, 0>, Store<float, 1, Access::unit, 0>>>;
 using SampleReduce = ReduceKernel<Sum, float, Body<Given<float, 1>, Yield<float, 0>>>;
-using SampleMatMul = MatMulKernel<float, 1, 1, 1, Access::unit,
-                                  Body<Product<float>, Store<float, 2, Access::unit, 0>>>;
+using Storing = Body<Product<float>, Store<float, 2, Access::unit, 0>>;
+using SampleConvolution = ConvolutionKernel<Convolve, float, Storing>;
+using SamplePooling = PoolingKernel<WindowMax, float, Storing>;
+using SampleRoutine = RoutineKernel<Gather, float, float, std::int64_t>;
+using SampleMatMul = MatMulKernel<float, 1, 1, 1, Access::unit, Storing>;
 
 }  // namespace detail
 
@@ -39,8 +43,7 @@ concept Device = std::copyable<D> && std::constructible_from<D, ModelOptions> &&
                    // Whether kernels can use the program's own memory, so that feeds need no copy.
                    { D::shares_host_memory } -> std::convertible_to<bool>;
 
-                   // Memory owns what it points to. It is aligned to 64 bytes, and null if there
-                   // was no room.
+                   // Memory owns what it points to, and is null if there was no room.
                    { device.allocate(bytes) } -> std::same_as<typename D::Memory>;
                    { memory.get() } -> std::same_as<std::byte*>;
                    device.upload(there, here, bytes);
@@ -54,6 +57,9 @@ concept Device = std::copyable<D> && std::constructible_from<D, ModelOptions> &&
                    device.launch(detail::SampleMap{}, launch);
                    device.launch(detail::SampleReduce{}, launch);
                    device.launch(detail::SampleMatMul{}, launch);
+                   device.launch(detail::SampleConvolution{}, launch);
+                   device.launch(detail::SamplePooling{}, launch);
+                   device.launch(detail::SampleRoutine{}, launch);
                  };
 
 }  // namespace tenon

@@ -31,6 +31,12 @@ struct LossReachesNoParameter {
   static_assert(never<ActionAndLine...>,
                 "tenon: this action's loss depends on no parameter, so there is nothing to train");
 };
+template <class... KernelAndLine>
+struct NoGradient {
+  static_assert(
+      never<KernelAndLine...>,
+      "tenon: the run needs this opaque kernel's gradient; use custom_gradient or stop_gradient");
+};
 template <class... NameAndLine>
 struct NotAssignable {
   static_assert(never<NameAndLine...>, "tenon: only state and parameters can be assigned");
@@ -139,12 +145,6 @@ struct WeightsDiffer {
                 "tenon: the source model lacks this weight, or has it in another shape or type");
 };
 
-/// Stands for a mistake without instantiating it, so that the error comes at the user's call.
-template <class Mistake>
-using Found = std::type_identity<Mistake>;
-
-struct Fine {};
-
 template <class... Mistakes>
 constexpr auto first_of(Found<Fine>, Found<Mistakes>... rest);
 template <class First, class... Mistakes>
@@ -214,6 +214,8 @@ constexpr auto recorded_mistake() {
       return typename Shown::template as<SharedButDifferent>{};
     } else if constexpr (problem == Problem::no_parameter) {
       return typename Shown::template as<LossReachesNoParameter>{};
+    } else if constexpr (problem == Problem::no_gradient) {
+      return typename Shown::template as<NoGradient>{};
     } else if constexpr (problem == Problem::not_assignable) {
       return typename Shown::template as<NotAssignable>{};
     } else if constexpr (problem == Problem::two_writes) {

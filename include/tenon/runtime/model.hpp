@@ -20,6 +20,10 @@ struct ModelAccess {
   static auto& state(M& model) {
     return model.workspace_.state();
   }
+  template <class M>
+  static auto& workspace(M& model) {
+    return model.workspace_;
+  }
 };
 
 }  // namespace detail
@@ -84,7 +88,8 @@ class Model {
       ports[Call::port_count] = {};
       Call::fill(ports, arguments...);
       const detail::Span<detail::Port> all{ports, Call::port_count};
-      workspace_.execute(workspace_.bind(Call::Compiled::get(), all), all);
+      workspace_.execute(workspace_.bind(Call::Compiled::get(), all), all,
+                         Call::watcher(arguments...));
     } else {
       detail::report(Wrong{});
     }
@@ -200,7 +205,8 @@ class Model {
     ((outputs[I] = detail::target_port<detail::HostElement<decltype(std::get<I>(values))>>(
           Call::returned.at[I], std::get<I>(values))),
      ...);
-    workspace_.execute(bound, {ports, Call::port_count + Call::returned_count});
+    workspace_.execute(bound, {ports, Call::port_count + Call::returned_count},
+                       Call::watcher(arguments...));
     return detail::unwrap(std::move(values));
   }
 

@@ -10,18 +10,24 @@
 namespace tenon::detail {
 
 // Not inlined, or GCC warns about the wider loop where it can see a single float.
-[[gnu::noinline]] inline void transpose_elements(void* to, const void* from, Index rows,
-                                                 Index columns, Index size) {
+[[gnu::noinline]] inline void reverse_layout(void* to, const void* from, const Extents& shape,
+                                             Index size) {
   const auto run = [&]<class Bits>(Bits) {
-    for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < columns; ++j) {
-        std::memcpy(static_cast<Bits*>(to) + j * rows + i,
-                    static_cast<const Bits*>(from) + i * columns + j, sizeof(Bits));
+    Index stride[max_rank + 1]{1};  // in `to`
+    for (int axis = 0; axis < shape.rank; ++axis)
+      stride[axis + 1] = stride[axis] * shape.extent[axis];
+    Index index[max_rank]{};
+    for (Index i = 0, at = 0; i < stride[shape.rank]; ++i) {
+      std::memcpy(static_cast<Bits*>(to) + at, static_cast<const Bits*>(from) + i, sizeof(Bits));
+      for (int axis = shape.rank - 1; axis >= 0; --axis) {
+        at += stride[axis];
+        if (++index[axis] < shape.extent[axis]) break;
+        at -= std::exchange(index[axis], 0) * stride[axis];
       }
     }
   };
   size == 4 ? run(std::uint32_t{})
-            : run(std::uint64_t{});  // Only products' operands are transposed.
+            : run(std::uint64_t{});  // Only floating-point weights are reversed.
 }
 
 template <Device D>
@@ -66,6 +72,7 @@ class State {
   const Tables& tables() const { return *tables_; }
   const Dimensions& dimensions() const { return dimensions_; }
   std::byte* memory() const { return memory_.get(); }
+  Index total_bytes() const { return bytes_; }
   Span<Index> offsets() const { return offsets_.span(); }
 
   Extents extents(int entry) const { return dimensions_.extents(tables_->entries[entry].shape); }
@@ -87,18 +94,16 @@ class State {
                      static_cast<std::size_t>(bytes(entry)));
     device_.wait();
     if (!transposed) return;
-    const Extents shape = extents(entry);
-    transpose_elements(elements, stored.data(), shape.extent[1], shape.extent[0],
-                       element_size(tables_->entries[entry].type));
+    reverse_layout(elements, stored.data(), reversed(extents(entry)),
+                   element_size(tables_->entries[entry].type));
   }
 
   void write(int entry, const void* elements) {
     const bool transposed = tables_->entries[entry].transposed;
     const HostBuffer stored = scratch(transposed ? bytes(entry) : 0);
     if (transposed) {
-      const Extents shape = extents(entry);
-      transpose_elements(stored.data(), elements, shape.extent[0], shape.extent[1],
-                         element_size(tables_->entries[entry].type));
+      reverse_layout(stored.data(), elements, extents(entry),
+                     element_size(tables_->entries[entry].type));
     }
     device_.upload(memory_.get() + offsets_[entry], transposed ? stored.data() : elements,
                    static_cast<std::size_t>(bytes(entry)));

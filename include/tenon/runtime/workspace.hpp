@@ -19,6 +19,17 @@ struct Executable {
   DimensionSet needed;
 };
 
+/// What a watcher is told after each kernel and each probe.
+struct Progress {
+  const Plan& plan;
+  const BoundPlan& bound;
+  int step;           // -1 before the first
+  const void* value;  // of a probe, on the host
+};
+
+/// Follows a run. If it throws, the run stops.
+using Watcher = std::function<void(const Progress&)>;
+
 template <Device D>
 class Workspace {
  public:
@@ -65,7 +76,7 @@ class Workspace {
   }
 
   /// `ports` has all feeds and outputs, in the shapes that the run is bound for.
-  void execute(Run& run, Span<Port> ports) {
+  void execute(Run& run, Span<Port> ports, const Watcher& watcher = {}) {
     BoundPlan& bound = run.bound;
     const bool staged = attach(bound, ports);
     D& device = state_.device();
@@ -75,7 +86,12 @@ class Workspace {
           device.upload(each.on_device, each.on_host, static_cast<std::size_t>(each.bytes));
       }
     }
-    take_steps(run);
+    try {
+      take_steps(run, watcher);
+    } catch (...) {
+      bound.invalidate();  // A loop may have moved its arguments.
+      throw;
+    }
     if constexpr (!D::shares_host_memory) {
       for (const Attachment& each : bound.attachments) {
         if (each.is_output)
@@ -161,17 +177,39 @@ class Workspace {
     }
   }
 
-  void take_steps(Run& run) {
+  void take_steps(Run& run, const Watcher& watcher) {
     D& device = state_.device();
     [[maybe_unused]] const auto scope = device.enter();
     const Span<Step> steps = run.executable->plan->steps;
+    if (watcher) tell(watcher, run, -1);
     for (int i = 0; i < steps.size; ++i) {
       if (steps[i].kind == StepKind::launch) {
         run.executable->launchers[steps[i].target](device, run.bound.launches[i]);
-      } else {
+      } else if (steps[i].kind != StepKind::probe) {
         i = control(run, i);
+        continue;
+      }
+      if (watcher) tell(watcher, run, i);
+    }
+  }
+
+  [[gnu::noinline]] void tell(const Watcher& watcher, const Run& run, int step) {
+    const Plan& plan = *run.executable->plan;
+    HostBuffer copy;
+    const std::byte* value = nullptr;
+    if (step >= 0 && plan.steps[step].kind == StepKind::probe) {
+      const Argument& shown = run.bound.arguments[plan.steps[step].first];
+      const int slot = plan.arguments[plan.steps[step].first];
+      value = shown.base + shown.offset * element_size(plan.slots[slot].type);
+      if constexpr (!D::shares_host_memory) {
+        copy = state_.scratch(run.bound.bytes(slot));
+        state_.device().download(copy.data(), value,
+                                 static_cast<std::size_t>(run.bound.bytes(slot)));
+        value = copy.data();
       }
     }
+    state_.device().wait();
+    watcher({plan, run.bound, step, value});
   }
 
   /// Returns the step to go on after.
@@ -201,11 +239,12 @@ class Workspace {
     return index;
   }
 
-  [[noreturn]] static void refuse(BoundPlan& bound, const IndexCheck& check, std::int64_t index) {
-    bound.invalidate();  // A loop may have moved its arguments.
-    fail(check.entry < 0 ? "a tensor of labels" : bound.dimensions.subject(check.entry), " gives ",
-         index, ", which is out of range for the ", bound.dimensions.extents(check.shape).last(),
-         " classes at ", describe(check.site).view());
+  [[noreturn]] static void refuse(const BoundPlan& bound, const IndexCheck& check,
+                                  std::int64_t index) {
+    const char* otherwise = check.of_labels ? "a tensor of labels" : "a tensor of indices";
+    fail(check.entry < 0 ? otherwise : bound.dimensions.subject(check.entry), " gives ", index,
+         ", which is out of range for the ", bound.dimensions.extents(check.shape).last(),
+         check.of_labels ? " classes at " : " positions at ", describe(check.site).view());
   }
 
   State<D> state_;

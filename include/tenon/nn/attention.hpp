@@ -1,0 +1,195 @@
+// Scaled dot-product attention (Vaswani et al., 2017), over sequences [batch..., length, width].
+#pragma once
+
+#include <optional>
+#include <tenon/nn/dense.hpp>
+#include <tenon/nn/dropout.hpp>
+#include <tenon/nn/normalization.hpp>
+
+namespace tenon {
+
+struct AttentionOptions {
+  /// Query `i` sees only the keys up to `i`.
+  bool causal = false;
+  /// Of the scores. By default, 1 / sqrt(width).
+  std::optional<double> scale = std::nullopt;
+};
+
+struct MultiHeadOptions {
+  bool causal = false;
+  double dropout = 0;  ///< of the attention weights
+  bool bias = true;
+};
+
+namespace detail {
+
+struct NoMask {};
+
+template <class M>
+concept OptionalMask = Operand<M> || std::same_as<M, NoMask>;
+
+template <class M>
+constexpr Value mask_value(const M& mask) {
+  if constexpr (AnyTensor<M>) return value_of(mask);
+  return {};
+}
+
+/// The weight of each key for each query. A query that sees no key has only zeros.
+constexpr Value attention_weights(Value query, Value key, Value mask,
+                                  const AttentionOptions& options) {
+  const Value width = count(query.graph, query.type(), query.shape(), axis_bit(query.rank() - 1));
+  const Value scale = options.scale ? literal(query, *options.scale) : 1.0 / emit<Sqrt>(width);
+  Value scores = broadcast_product(query, swap_last_axes(key)) * scale;
+  const Value hidden = literal(scores, Max::identity<double>);
+  const Axes keys = axis_bit(scores.rank() - 1);
+  if (mask)
+    scores = mask.type() == ElementType::boolean ? select(mask, scores, hidden) : scores + mask;
+  if (options.causal) {
+    const Value from = positions(scores, keys >> 1U, ElementType::int32);
+    scores = select(compare<LessEqual>(positions(scores, keys, ElementType::int32), from), scores,
+                    hidden);
+  }
+  const Value powers = emit<Exp>(scores - finite_maximum(scores, keys));
+  // The greatest power is 1, unless all are 0.
+  const Value total = emit_reduce<Sum>(powers, keys, true);
+  return powers *
+         (1.0 / select(compare<Equal>(total, literal(total, 0)), literal(total, 1), total));
+}
+
+constexpr Value record_multi_head(const Value (&inputs)[3], Value mask, Index heads,
+                                  Index head_width, const MultiHeadOptions& options) {
+  Recorder& graph = *inputs[0].graph;
+  const ElementType type = inputs[0].type();
+  const int last = inputs[0].rank() - 1;
+  const Index width = inputs[0].extents().last();
+  const Index starts[] = {0, width, graph.total(width, width)};
+  const Index all = graph.total(starts[2], width);
+  const Value weight = declare_member(graph, Role::parameter, "in_proj_weight", type,
+                                      {2, {all, width}}, init::xavier_uniform());
+  const Value bias = options.bias ? declare_member(graph, Role::parameter, "in_proj_bias", type,
+                                                   {1, {all}}, init::zeros)
+                                  : Value{};
+  Value projected[3];
+  for (int i = 0; i < 3; ++i) {
+    Value y = product(inputs[i], cut(swap_axes(weight, 0, 1), {1, starts[i]}, width));
+    if (bias) y = y + cut(bias, {0, starts[i]}, width);
+    const Extents in_heads = with_inserted(with_extent(y.extents(), last, head_width), last, heads);
+    projected[i] = swap_axes(regroup(y, in_heads), last - 1, last);
+  }
+  if (mask && mask.rank() > 2 && mask.rank() <= last + 1)
+    mask = insert_axes(mask, axis_bit(mask.rank() - 2));
+  Value weights = attention_weights(projected[0], projected[1], mask, {.causal = options.causal});
+  if (options.dropout != 0) weights = record_dropout("dropout", weights, options.dropout);
+  const Value mixed = swap_axes(product(weights, projected[2]), last - 1, last);
+  return record_dense("out_proj", regroup(mixed, inputs[0].extents()), width,
+                      {.bias = options.bias, .bias_init = init::zeros});
+}
+
+template <class... QueryKeyValue>
+struct SequencesDoNotFit {
+  static_assert(never<QueryKeyValue...>,
+                "tenon: the shapes do not fit; attention takes queries [..., L, D], keys [..., S, "
+                "D] and values [..., S, E] of one element type, and with heads E is D");
+};
+
+template <class... QueryKeyMask>
+struct MaskDoesNotFit {
+  static_assert(never<QueryKeyMask...>,
+                "tenon: the shapes do not fit; a mask broadcasts to [..., L, S], and is bool or of "
+                "the queries' type. Give a mask of keys [batch, S] an axis with unsqueeze<1>");
+};
+
+/// `heads` is 0 for plain attention.
+constexpr bool sequences_fit(const Type& query, const Type& key, const Type& value, int heads) {
+  return query.element == key.element && query.element == value.element && query.shape.rank >= 2 &&
+         key.shape.rank == query.shape.rank &&
+         (heads == 0 || (query.shape.rank < max_rank && key.shape == value.shape)) &&
+         query.shape.last() == key.shape.last() &&
+         without_last(query.shape, 2) == without_last(key.shape, 2) &&
+         without_last(key.shape, 1) == without_last(value.shape, 1);
+}
+
+constexpr bool mask_fits(const Type& query, const Type& key, const Type& mask, int heads) {
+  const int last = query.shape.rank - 1;
+  Formulas scores = with_extent(query.shape, last, key.shape.extent[last - 1]);
+  if (heads > 0 && mask.shape.rank > scores.rank)
+    scores = with_inserted(scores, last - 1, Derived(heads));
+  return (mask.element == ElementType::boolean || mask.element == query.element) &&
+         stretches_to(mask.shape, scores);
+}
+
+template <int Heads, class Q, class K, class V, class M>
+constexpr auto attention_mistake() {
+  using Mask = std::conditional_t<std::same_as<M, NoMask>, Q, M>;
+  if constexpr (!Sound<Q, K, V, Mask>) {
+    return Found<Unsound<Q, K, V, Mask>>{};
+  } else if constexpr (!Real<Q>) {
+    return Found<Unreal<Q>>{};
+  } else if constexpr (!sequences_fit(Q::type, K::type, V::type, Heads)) {
+    return Found<SequencesDoNotFit<Shown<Q>, Shown<K>, Shown<V>>>{};
+  } else if constexpr (!Divisible<Q, -1, std::max(Heads, 1)>) {
+    return Found<ChannelsDoNotDivide<Shown<Q>>>{};
+  } else if constexpr (AnyTensor<M> && !mask_fits(Q::type, K::type, Mask::type, Heads)) {
+    return Found<MaskDoesNotFit<Shown<Q>, Shown<K>, Shown<M>>>{};
+  } else {
+    return Found<Fine>{};
+  }
+}
+
+template <int Heads, class Q, class K, class V, class M>
+using AttentionMistake = typename decltype(attention_mistake<Heads, Q, K, V, M>())::type;
+
+}  // namespace detail
+
+// A mask broadcasts to [batch..., queries, keys]. A bool one is true where a query may see a key,
+// and a floating-point one is added to the scores.
+
+template <detail::Operand Q, detail::Operand K, detail::Operand V, detail::OptionalMask M>
+constexpr auto attention(const Q& query, const K& key, const V& value, const M& mask,
+                         const AttentionOptions& options = {}, detail::Caller caller = {}) {
+  using Wrong = detail::AttentionMistake<0, Q, K, V, M>;
+  if constexpr (!std::same_as<Wrong, detail::Fine>) {
+    return detail::invalid(Wrong{});
+  } else {
+    const detail::AtSite at(value_of(query).graph, caller);
+    const detail::Value weights = detail::attention_weights(value_of(query), value_of(key),
+                                                            detail::mask_value(mask), options);
+    return detail::ResultOf<detail::DenseShape<V::template extent<-1>>, Q>(
+        detail::product(weights, value_of(value)));
+  }
+}
+
+template <detail::Operand Q, detail::Operand K, detail::Operand V>
+constexpr auto attention(const Q& query, const K& key, const V& value,
+                         const AttentionOptions& options = {}, detail::Caller caller = {}) {
+  return tenon::attention(query, key, value, detail::NoMask{}, options, caller);
+}
+
+/// PyTorch's MultiheadAttention with `batch_first`, and its parameters `in_proj_weight`,
+/// `in_proj_bias` and `out_proj`. A mask with one axis more than the queries has one for the heads.
+template <int Heads, detail::Operand Q, detail::Operand K, detail::Operand V,
+          detail::OptionalMask M>
+  requires(Heads > 0)
+constexpr auto multi_head_attention(const Label& label, const Q& query, const K& key,
+                                    const V& value, const M& mask,
+                                    const MultiHeadOptions& options = {}) {
+  using Wrong = detail::AttentionMistake<Heads, Q, K, V, M>;
+  if constexpr (!std::same_as<Wrong, detail::Fine>) {
+    return detail::invalid(Wrong{});
+  } else {
+    return detail::shape_keeping_layer<2>(label, query, [&](detail::Value queries) {
+      const detail::Index head_width =
+          queries.graph->intern(detail::quotient<Q::template extent<-1>, Heads>);
+      return detail::record_multi_head({queries, value_of(key), value_of(value)},
+                                       detail::mask_value(mask), Heads, head_width, options);
+    });
+  }
+}
+
+template <int Heads, detail::Operand Q, detail::Operand K, detail::Operand V>
+constexpr auto multi_head_attention(const Label& label, const Q& query, const K& key,
+                                    const V& value, const MultiHeadOptions& options = {}) {
+  return tenon::multi_head_attention<Heads>(label, query, key, value, detail::NoMask{}, options);
+}
+
+}  // namespace tenon

@@ -1,0 +1,89 @@
+// A kernel of the user's own, which the passes don't look into.
+#pragma once
+
+#include <cstddef>
+#include <tenon/graph/declare.hpp>
+#include <tenon/graph/tree.hpp>
+
+namespace tenon {
+
+/// An operand or the result of an opaque kernel: elements in row-major order, on the device.
+template <class T>
+struct KernelArray {
+  T* data;
+  int rank;
+  std::size_t shape[detail::max_rank];
+
+  TENON_DETAIL_SHARED std::size_t size() const {
+    std::size_t count = 1;
+    for (int axis = 0; axis < rank; ++axis) count *= shape[axis];
+    return count;
+  }
+  TENON_DETAIL_SHARED T& operator[](std::size_t position) const { return data[position]; }
+  TENON_DETAIL_SHARED T* begin() const { return data; }
+  TENON_DETAIL_SHARED T* end() const { return data + size(); }
+};
+
+/// A type with `static constexpr const char* name`, which no other kernel of the program has, and
+/// `static void cpu(KernelArray<T> result, KernelArray<const U> operands...)`. For a GPU it has
+/// `cuda` too, which takes the stream first.
+template <class K>
+concept UserKernel = requires {
+  { K::name } -> std::convertible_to<const char*>;
+};
+
+/// A gradient that no rule gives. A run that needs it doesn't compile.
+struct MissingGradient : detail::Primitive {
+  static constexpr const char* name = "missing_gradient";
+  static constexpr detail::Kind kind = detail::Kind::gradient;
+
+  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+    return detail::emit_shaped<MissingGradient>(back[operand], back[operand].shape());
+  }
+};
+
+template <UserKernel K>
+struct Opaque : detail::Primitive {
+  using kernel = K;
+  static constexpr const char* name = K::name;
+  static constexpr detail::Kind kind = detail::Kind::routine;
+  static constexpr bool foreign = true;
+
+  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+    return MissingGradient::gradient(back, operand);
+  }
+};
+
+namespace detail {
+
+template <class... Kernel>
+struct NoUserKernel {
+  static_assert(never<Kernel...>, "tenon: a kernel needs static constexpr const char* name");
+};
+
+}  // namespace detail
+
+/// The tensor `[D...]` of `T` that the kernel `K` computes from one tensor or a std::tuple of them.
+/// It has a gradient only through `custom_gradient`.
+template <class K, class T, auto... D, class Tensors>
+constexpr auto opaque(const Tensors& operands, detail::Caller caller = {}) {
+  constexpr auto given = detail::leaves<Tensors>;
+  if constexpr (!detail::all_sound(given)) {
+    return detail::invalid(decltype(detail::why_unsound(given)){});
+  } else if constexpr (!UserKernel<K>) {
+    return detail::invalid(detail::NoUserKernel<K>{});
+  } else if constexpr (!detail::Declarable<T, D...>) {
+    return detail::invalid(detail::Undeclarable<T, D...>{});
+  } else {
+    detail::Recorder* graph = nullptr;
+    detail::map_tree([&](const auto& leaf) { return graph = value_of(leaf).graph; }, operands);
+    const detail::AtSite at(graph, caller);
+    const int id = graph->add(detail::info<Opaque<K>>, detail::element_type<T>,
+                              graph->intern(detail::type_of<T, D...>.shape));
+    for (const int operand : detail::leaf_ids(operands)) graph->attach(operand);
+    using Net = detail::GraphOf<decltype(detail::first_leaf(given))>;
+    return Tensor<Net, T, detail::canonical<D>...>({graph, id});
+  }
+}
+
+}  // namespace tenon

@@ -1,0 +1,108 @@
+// Convolutions and poolings on Cpu against their definitions, at seeded sizes and windows that
+// reach every edge of its tiles. Launches are made here, since a graph fixes its windows at compile
+// time.
+#include <random>
+#include <support/plain_device.hpp>
+#include <support/reference.hpp>
+#include <tenon/cpu/policy.hpp>
+
+namespace {
+
+using namespace tenon;
+using namespace tenon::detail;
+
+/// Dense floats, with the extents from the inside.
+struct Operand4 {
+  Extents shape;
+  xt::xarray<float> values;
+
+  Operand4(Index a, Index b, Index c, Index d)
+      : shape{4, {a, b, c, d, 1, 1}},
+        values(support::random_array<float>({static_cast<std::size_t>(a * b * c * d)},
+                                            static_cast<unsigned>(a + d), -1, 1)) {}
+
+  Argument argument() {
+    const Index* extent = shape.extent;
+    return {reinterpret_cast<std::byte*>(values.data()),
+            0,
+            {1, extent[0], extent[0] * extent[1], extent[0] * extent[1] * extent[2]}};
+  }
+};
+
+/// Returns the result, which has the shape of `like`.
+template <template <class, class, class> class Kernel, class Op>
+Operand4 check_kernel(const Slides& slides, Operand4 like, Operand4 a, Operand4 b) {
+  CAPTURE(std::string(Op::name));
+  const Extents shapes[] = {a.shape, b.shape, like.shape};
+  const auto run_on = [&](auto device) {
+    std::fill(like.values.begin(), like.values.end(), 77);
+    const Argument arguments[] = {a.argument(), b.argument(), like.argument()};
+    Launch launch{arguments, 3};
+    std::copy_n(like.shape.extent, 4, launch.extent);
+    launch.shapes = shapes;
+    launch.slides = slides;
+    device.launch(Kernel<Op, float, Storing>{}, launch);
+    return like.values;
+  };
+  const xt::xarray<float> alone = run_on(Cpu({}));
+  CHECK(run_on(Cpu({.threads = 3})) == alone);
+  CHECK_CLOSE(alone, run_on(support::PlainDevice<>({})), 2e-4);
+  return like;
+}
+
+struct Sizes4 {
+  Index images, height, width, groups, inputs, outputs;
+};
+
+void check_windows(const Sizes4& sizes, const Slides& slides) {
+  const auto windows = [](const Slide& slide, Index extent) {
+    return floor_divide(extent + 2 * slide.padding - slide.span(), slide.stride) + 1;
+  };
+  const Index down = windows(slides.height, sizes.height);
+  const Index across = windows(slides.width, sizes.width);
+  REQUIRE(std::min(down, across) > 0);
+  const Operand4 fine(sizes.groups * sizes.inputs, sizes.width, sizes.height, sizes.images);
+  const Operand4 coarse(sizes.groups * sizes.outputs, across, down, sizes.images);
+  const Operand4 weights(sizes.groups * sizes.outputs, sizes.inputs, slides.height.taps,
+                         slides.width.taps);
+  check_kernel<ConvolutionKernel, Convolve>(slides, coarse, fine, weights);
+  check_kernel<ConvolutionKernel, ConvolveTransposed>(slides, fine, coarse, weights);
+  check_kernel<ConvolutionKernel, Correlate>(slides, weights, fine, coarse);
+
+  const Operand4 pooled(sizes.groups * sizes.inputs, across, down, sizes.images);
+  const Operand4 greatest = check_kernel<PoolingKernel, WindowMax>(slides, pooled, fine, fine);
+  const Operand4 winners = check_kernel<PoolingKernel, WindowFind>(slides, pooled, fine, greatest);
+  check_kernel<PoolingKernel, WindowRoute<true>>(slides, fine, pooled, winners);
+  check_kernel<PoolingKernel, WindowSum<true>>(slides, fine, pooled, pooled);
+}
+
+TEST_CASE("windows of seeded sizes") {
+  std::mt19937 engine(3);
+  const auto from_one_to = [&](Index most) { return 1 + static_cast<Index>(engine()) % most; };
+  const auto slide = [&] {
+    return Slide{from_one_to(4), from_one_to(3), from_one_to(4) - 1, from_one_to(2)};
+  };
+  for (int trial = 0; trial < 150; ++trial) {
+    CAPTURE(trial);
+    const Slides slides{slide(), slide()};
+    Sizes4 sizes{from_one_to(3),
+                 slides.height.span() + from_one_to(4) - 1,
+                 slides.width.span() + from_one_to(9) - 1,
+                 from_one_to(2),
+                 from_one_to(19),
+                 from_one_to(19)};
+    if (trial % 5 == 0) sizes.inputs = 1;
+    if (trial % 10 == 0) sizes.outputs = 1, sizes.groups = from_one_to(70);
+    check_windows(sizes, slides);
+  }
+}
+
+TEST_CASE("windows larger than the tiles, and no images") {
+  const Slide three{3, 1, 1, 1};
+  check_windows({2, 15, 14, 1, 75, 73}, {three, three});      // the depth, and the outputs
+  check_windows({1, 1, 1500, 1, 33, 5}, {{}, {5, 2, 0, 1}});  // a row
+  check_windows({6, 20, 21, 130, 1, 1}, {three, three});      // the channels of a depthwise one
+  check_windows({0, 3, 3, 1, 2, 2}, {three, three});
+}
+
+}  // namespace
