@@ -1,0 +1,136 @@
+// Stops a run at its first NaN or infinity.
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <tenon/inspect/nodes.hpp>
+#include <utility>
+
+namespace tenon {
+
+/// What a run with `check_numerics` throws. It has changed nothing.
+class NumericsError : public Error {
+ public:
+  NumericsError(const std::string& message, NodeInfo node)
+      : Error(message), node_(std::make_shared<NodeInfo>(std::move(node))) {}
+
+  /// The first that held the value.
+  const NodeInfo& node() const { return *node_; }
+
+ private:
+  std::shared_ptr<const NodeInfo> node_;  // An exception's copy must not throw.
+};
+
+namespace detail {
+
+class NumericsWatch {
+ public:
+  NumericsWatch(const NamedGraph& graph, bool allows_infinity)
+      : graph_(&graph),
+        allows_infinity_(allows_infinity),
+        seen_(graph.program().code.nodes.size),
+        leaves_rule_(seen_.size) {
+    const Code& code = graph.program().code;
+    for (int id = 1; id < code.nodes.size; ++id) {
+      const Node& reader = code.nodes[id];
+      for (int k = 0; k < reader.count; ++k) {
+        const int operand = code.operand(id, k);
+        if (reader.kind != Kind::map || reader.origin != code.nodes[operand].origin)
+          leaves_rule_[operand] = true;
+      }
+    }
+    for (const GradientLink& link : graph.program().gradients) leaves_rule_[link.gradient] = true;
+  }
+
+  void operator()(const Progress& now) {
+    if (now.step < 0 || now.plan.steps[now.step].kind != StepKind::probe) return;
+    const int id = now.plan.steps[now.step].origin;
+    const Node& node = graph_->node(id);
+    const Index count = now.bound.dimensions.elements(node.shape);
+    const Holds holds = node.type == ElementType::float32
+                            ? scan_values(static_cast<const float*>(now.value), count)
+                            : scan_values(static_cast<const double*>(now.value), count);
+    // Inside a gradient rule, a later step may still discard the value, as it does below a `where`.
+    if (node.origin > 0 && node.kind == Kind::map && !leaves_rule_[id]) return;
+    if (holds == Holds::nan ||
+        (holds == Holds::infinity && !allows_infinity_ && !inherits_infinity(id))) {
+      stop(id, holds == Holds::nan ? "NaN" : "infinity");
+    }
+    seen_[id] = holds;
+  }
+
+ private:
+  enum class Holds : std::uint8_t { unknown, numbers, infinity, nan };
+
+  template <std::floating_point T>
+  static Holds scan_values(const T* values, Index count) {
+    Holds holds = Holds::numbers;
+    for (Index i = 0; i < count; ++i) {
+      if (std::isnan(values[i])) return Holds::nan;
+      if (std::isinf(values[i])) holds = Holds::infinity;
+    }
+    return holds;
+  }
+
+  /// An infinity that is written in the graph, as a mask's is, is meant, and so is what follows.
+  bool inherits_infinity(int id) const {
+    const Program& program = graph_->program();
+    const Node& node = graph_->node(id);
+    if (node.kind == Kind::literal)
+      return is_floating(node.type) && std::isinf(literal_value<double>(node.attribute));
+    if (node.kind == Kind::variable)
+      return program.tables.entries[static_cast<int>(node.attribute)].role == Role::constant;
+    for (int k = 0; k < node.count; ++k) {
+      const int operand = program.code.operand(id, k);
+      if (!is_floating(graph_->node(operand).type)) continue;
+      if (seen_[operand] == Holds::infinity ||
+          (seen_[operand] == Holds::unknown && !is_computed(graph_->node(operand).kind) &&
+           inherits_infinity(operand)))
+        return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void stop(int id, const char* value) const {
+    const NodeInfo info = node_info(*graph_, id);
+    const Node& node = graph_->node(id);
+    std::string cause = join("in the forward pass, from ", info.op);
+    if (info.pass == Pass::backward)
+      cause = join("in the backward pass, from the gradient of ", graph_->op(node.origin));
+    if (info.pass == Pass::update) cause = join("in the optimizer's update, from ", info.op);
+    if (node.kind == Kind::input || node.kind == Kind::variable)
+      cause = join("before the forward pass, in the ", info.op, " declared");
+    throw NumericsError(
+        join("tenon: ", value, " ", cause, " at ", place(info), " (node '", info.name, "')"), info);
+  }
+
+  const NamedGraph* graph_;
+  bool allows_infinity_;
+  Vec<Holds> seen_;
+  Vec<bool> leaves_rule_;
+};
+
+struct CheckNumerics {
+  bool allows_infinity;
+};
+
+template <const Tables& Of>
+struct ArgumentOf<Of, CheckNumerics> : WatchingArgument {
+  static constexpr Probing probing = Probing::numerics;
+
+  template <class Net>
+  static Watcher watcher(CheckNumerics check) {
+    return NumericsWatch(named_graph<Net>(), check.allows_infinity);
+  }
+};
+
+}  // namespace detail
+
+/// An argument of `run` or `run_into`. The run throws a NumericsError at its first NaN or infinity,
+/// except the infinities that the graph itself spells out.
+inline constexpr detail::CheckNumerics check_numerics{false};
+
+/// The same for NaN alone, for a model that is fed infinities.
+inline constexpr detail::CheckNumerics check_nan{true};
+
+}  // namespace tenon

@@ -1,0 +1,123 @@
+// The value of any node, by a name that is known only at run time.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <tenon/inspect/nodes.hpp>
+#include <tenon/kernel/scalar.hpp>
+#include <vector>
+
+namespace tenon {
+namespace detail {
+
+/// Collects what a run shows of one node.
+template <Element T>
+class Capture {
+ public:
+  Capture(const NamedGraph& graph, std::string_view name) : graph_(graph) {
+    const auto& all = graph.listed();
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name == name; });
+    if (found == all.end()) fail("the graph has no node '", name, "'; nodes(model) lists them");
+    wanted_ = &*found;
+  }
+
+  void take(const Progress& now) {
+    if (now.step < 0) find_shape(now);
+    if (now.step < 0 || !shows_node(now.plan.steps[now.step])) return;
+    const Index count = now.bound.dimensions.elements(graph_.node(wanted_->node).shape);
+    with_element(graph_.node(wanted_->node).type, [&]<class Held>(Held) {
+      const Held* first = static_cast<const Held*>(now.value);
+      for (Index i = 0; i < count; ++i)
+        elements_.push_back(Scalar<T>::from(Scalar<Held>(first[i])).value);
+    });
+  }
+
+  xt::xarray<T> result() const {
+    std::vector<std::size_t> shape(axes_.size());
+    std::transform(axes_.begin(), axes_.end(), shape.begin(),
+                   [](const Axis& axis) { return axis.extent; });
+    auto values = xt::xarray<T>::from_shape(shape);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::size_t rest = i;
+      std::size_t at = 0;
+      for (auto axis = axes_.rbegin(); axis != axes_.rend(); rest /= axis++->extent) {
+        at += (axis->backwards ? axis->extent - 1 - rest % axis->extent : rest % axis->extent) *
+              axis->stride;
+      }
+      values.data()[i] = elements_[at];
+    }
+    return values;
+  }
+
+ private:
+  /// An axis of the result, and how it walks the elements in the order that they were shown.
+  struct Axis {
+    std::size_t extent;
+    std::size_t stride;
+    bool backwards;
+  };
+
+  bool shows_node(const Step& step) const {
+    return step.kind == StepKind::probe && step.origin == wanted_->node;
+  }
+
+  void find_shape(const Progress& now) {
+    if (std::none_of(now.plan.steps.begin(), now.plan.steps.end(),
+                     [&](const Step& step) { return shows_node(step); })) {
+      fail("node '", wanted_->name,
+           "' needs an input or an extent that inspect was not given, or a gradient that no rule "
+           "gives");
+    }
+    const Node& node = graph_.node(wanted_->node);
+    const Extents shape = now.bound.dimensions.extents(node.shape);
+    std::size_t stride = 1;
+    const auto prepend = [&](Index extent, bool backwards) {
+      axes_.insert(axes_.begin(), {static_cast<std::size_t>(extent), stride, backwards});
+      stride *= static_cast<std::size_t>(extent);
+    };
+    for (int axis = shape.rank - 1; axis >= 0; --axis) prepend(shape.extent[axis], false);
+    if (const Node& like = graph_.node(wanted_->like);
+        wanted_->like != wanted_->node && is<Relayout>(like)) {
+      const std::vector<Axis> stored = axes_;
+      for (int axis = 0; axis < shape.rank; ++axis) {
+        axes_[static_cast<std::size_t>(axis)] =
+            stored[static_cast<std::size_t>(AxisMap{like.attribute}.source(axis))];
+      }
+    }
+    for (int loop = node.region; loop != 0; loop = graph_.node(loop).region) {
+      prepend(now.bound.dimensions.elements(graph_.node(loop).shape),
+              graph_.node(loop).attribute != 0);
+    }
+  }
+
+  const NamedGraph& graph_;
+  const NamedGraph::Listed* wanted_ = nullptr;
+  std::vector<Axis> axes_;
+  std::vector<T> elements_;
+};
+
+}  // namespace detail
+
+/// The value of the node `name`, converted to `T`. The arguments are feeds, extents and a mode, as
+/// for `run`. A node of a scan's cell gets a leading axis for the steps. The model stays as it is.
+template <Element T = float, class Net, class D, class... A>
+xt::xarray<T> inspect(Model<Net, D>& model, std::string_view name, const A&... arguments) {
+  using Call = detail::Call<Net, D, detail::Verb::inspect, detail::Names<>, A...>;
+  using Wrong = typename decltype(Call::mistake())::type;
+  if constexpr (std::same_as<Wrong, detail::Fine>) {
+    detail::Capture<T> capture(detail::named_graph<Net>(), name);
+    detail::Port ports[sizeof...(A) + 1]{};
+    Call::fill(ports, arguments...);
+    const detail::Span<detail::Port> all{ports, Call::port_count};
+    auto& workspace = detail::ModelAccess::workspace(model);
+    workspace.execute(workspace.bind(Call::Compiled::get(), all), all,
+                      [&](const detail::Progress& now) { capture.take(now); });
+    return capture.result();
+  } else {
+    detail::report(Wrong{});
+    return {};
+  }
+}
+
+}  // namespace tenon
