@@ -40,7 +40,7 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
 
 
 def print_row(label: str, *cells: str) -> None:
-    print(f"{label:<16}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+    print(f"{label:<18}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
 
 
 def compare_speed(

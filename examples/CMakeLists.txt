@@ -16,6 +16,10 @@ add_test(NAME fashion_mnist_accuracy COMMAND fashion_mnist --threads 1)
 set_tests_properties(fashion_mnist_accuracy PROPERTIES # At least 0.885.
                      PASS_REGULAR_EXPRESSION "test_accuracy=0\\.(88[5-9]|89|9)[0-9]*\n$")
 
+add_test(NAME fashion_mnist_cnn_learns COMMAND fashion_mnist --model cnn --epochs 1 --threads 1)
+set_tests_properties(fashion_mnist_cnn_learns PROPERTIES # At least 0.84 after one epoch of twelve.
+                     PASS_REGULAR_EXPRESSION "test_accuracy=0\\.(8[4-9]|9)[0-9]*\n$")
+
 add_test(NAME fashion_mnist_without_data COMMAND fashion_mnist --data no-such-folder)
 set_tests_properties(fashion_mnist_without_data PROPERTIES
                      PASS_REGULAR_EXPRESSION "cannot read 'no-such-folder/.*No such file")

@@ -1,0 +1,28 @@
+// One Adam step of two convolutions with pooling and two dense layers, on a batch of 64.
+#include <tenon/tenon.hpp>
+
+#include "classifier_step.hpp"
+
+namespace workloads {
+namespace {
+
+using namespace tenon;
+
+struct Convolutional {
+  static constexpr void define(Graph<Convolutional>& g) {
+    auto image = input<float, batch, 1, 28, 28>(g, "image");
+    auto label = input<int, batch>(g, "label");
+    // Pooling before ReLU is the same function as after it. The peers do so too.
+    auto edges = relu(max_pool2d<2>(conv2d<32, 3, ConvOptions{.padding = same}>("conv1", image)));
+    auto shapes = relu(max_pool2d<2>(conv2d<64, 3, ConvOptions{.padding = same}>("conv2", edges)));
+    auto hidden = relu(dense<128>("fc1", flatten(shapes)));
+    auto loss = mean(cross_entropy(dense<10>("fc2", hidden), label));
+    output("loss", loss);
+    action(g, "train", Adam{.learning_rate = 1e-3F}.minimize(loss));
+  }
+};
+
+BENCHMARK(measure<ClassifierStep<Convolutional, 64, 1, 28, 28>>)->Name("cnn_step")->UseRealTime();
+
+}  // namespace
+}  // namespace workloads
