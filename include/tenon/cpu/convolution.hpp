@@ -56,7 +56,7 @@ class Convolution {
  private:
   static constexpr Index max_depth = 640;
   static constexpr Index tile_pixels = 48;
-  static constexpr Index tile_elements = tile_pixels * (max_depth + 32);
+  static constexpr Index tile_elements = tile_pixels * (max_depth + 48);
   static_assert((BlockProduct<T>::elements(max_depth) + tile_elements +
                  deep_rows * channel_block<T>)*sizeof(T) <= window_scratch_bytes);
 

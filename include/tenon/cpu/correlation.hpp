@@ -42,7 +42,7 @@ class Correlation {
   static constexpr Index pixels_in_float = 1024;
   static constexpr Index block = channel_block<T>;
   static_assert(max_rows * block * (sizeof(T) + sizeof(double)) +
-                    (BlockProduct<T>::elements(tile_pixels) + tile_pixels * (max_rows + 32)) *
+                    (BlockProduct<T>::elements(tile_pixels) + tile_pixels * (max_rows + 48)) *
                         sizeof(T) <=
                 window_scratch_bytes);
 

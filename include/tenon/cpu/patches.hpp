@@ -31,17 +31,17 @@ struct Walk {
     const Index common = std::gcd(slide.stride, slide.dilation);
     const Index spacing = slide.stride / common;
     const auto distance = [&](Index tap) { return phase + slide.padding - tap * slide.dilation; };
-    Index tap = 0;
-    while (tap < slide.taps && distance(tap) % slide.stride != 0) ++tap;
+    Index tap = slide.taps - 1;
+    while (tap >= 0 && distance(tap) % slide.stride != 0) --tap;
     return {divide_up(positions - phase, slide.stride),
-            divide_up(slide.taps - tap, spacing),
+            divide_up(tap + 1, spacing),
             distance(tap) / slide.stride,
             1,
-            -slide.dilation / common,
+            slide.dilation / common,
             phase,
             slide.stride,
             tap,
-            spacing};
+            -spacing};
   }
 };
 
@@ -64,11 +64,11 @@ struct Patches {
   Index pixels() const { return images.extent[image_axis] * down.results * across.results; }
   Index depth() const { return down.taps * across.taps * channels; }
 
-  /// The distance between the tile's rows. An odd number of cache lines spreads them over the
-  /// cache.
+  /// The distance between the tile's rows, with room for a vector to overrun the last column. An
+  /// odd number of cache lines spreads them over the cache.
   static Index pitch(Index columns) {
     constexpr Index line = 64 / sizeof(T);
-    return (divide_up(columns, line) | 1) * line;
+    return (divide_up(columns + size - 1, line) | 1) * line;
   }
 
   template <std::invocable<const TapRun&> Visitor>
@@ -82,27 +82,38 @@ struct Patches {
   }
 
   /// Fills a tile from the channels of `group`.
-  [[gnu::noinline]] void gather(Index group, Interval rows, Interval columns, T* tile) const {
+  [[gnu::noinline, gnu::flatten]] void gather(Index group, Interval rows, Interval columns,
+                                              T* tile) const {
+    if (columns.first == columns.end) return;
+    const Index stride = images.stride[width_axis];
+    // Where a row of taps covers consecutive memory, it is copied as one piece.
+    const Index joined = across.tap_step == 1 && stride == channels ? across.taps : 1;
     const Index tile_pitch = pitch(columns.end - columns.first);
-    for_each_run(rows, down.results, across.results, [&](const PixelRun& run) {
-      for_each_tap(columns, [&](const TapRun& tap) {
-        const Index height = down.origin + run.height * down.step + tap.row * down.tap_step;
-        const Index origin = across.origin + tap.column * across.tap_step;
+    for_each_run(columns, across.taps / joined, joined * channels, [&](const PixelRun& piece) {
+      const Index top = down.origin + piece.image * down.tap_step;
+      const Index left = across.origin + piece.height * across.tap_step;
+      const Index count = piece.columns.end - piece.columns.first;
+      const Index width = images.extent[width_axis];
+      const Interval whole =
+          landing({0, across.results}, left, across.step, {0, width - joined + 1});
+      for_each_run(rows, down.results, across.results, [&](const PixelRun& run) {
+        const Index height = top + run.height * down.step;
         const bool has_row = height >= 0 && height < images.extent[height_axis];
-        const Interval inside =
-            landing(run.columns, origin, across.step, {0, has_row ? images.extent[width_axis] : 0});
-        const auto place = [&](Index pixel) {
-          return tile + (run.done + pixel - run.columns.first) * tile_pitch + tap.done;
-        };
-        for (Index i = run.columns.first; i < inside.first; ++i) clear(place(i), tap.channels);
-        for (Index i = inside.end; i < run.columns.end; ++i) clear(place(i), tap.channels);
-        if (inside.first == inside.end) return;
-        const Index stride = images.stride[width_axis];
-        const T* from = images.row(run.image, height) +
-                        (origin + inside.first * across.step) * stride + group * channels +
-                        tap.channel;
-        copy(from, stride * across.step, place(inside.first), tile_pitch, inside.end - inside.first,
-             tap.channels);
+        const T* row = images.row(run.image, has_row ? height : 0) + group * channels;
+        T* to = tile + run.done * tile_pitch + piece.done;
+        for (Index i = run.columns.first; i < run.columns.end; ++i, to += tile_pitch) {
+          const Index position = left + i * across.step;
+          if (has_row && i >= whole.first && i < whole.end) {
+            copy(row + position * stride + piece.columns.first, to, count);
+            continue;
+          }
+          for (Index k = 0; k < count; k += size) Batch<T>(T{0}).store_unaligned(to + k);
+          const Index first = std::max(piece.columns.first, -position * channels);
+          const Index end = std::min(piece.columns.end, (width - position) * channels);
+          if (has_row && first < end)
+            copy(row + (position * stride + first), to + (first - piece.columns.first),
+                 end - first);
+        }
       });
     });
   }
@@ -110,34 +121,16 @@ struct Patches {
  private:
   static constexpr Index size = vector_size<T>;
 
-  TENON_DETAIL_SHARED static void clear(T* to, Index count) {
-    Index i = 0;
-    for (; i + size <= count; i += size) Batch<T>(T{0}).store_unaligned(to + i);
-    if (i < count) store_first(to + i, Batch<T>(T{0}), static_cast<int>(count - i));
-  }
-
-  TENON_DETAIL_SHARED static void copy(const T* from, Index from_pitch, T* to, Index to_pitch,
-                                       Index rows, Index count) {
-    const auto in_vectors = [=]<int Vectors>(Index column, std::integral_constant<int, Vectors>) {
-      for (Index row = 0; row < rows; ++row) {
+  /// Zeros follow up to a whole vector, so pieces must be written from left to right.
+  TENON_DETAIL_SHARED static void copy(const T* from, T* to, Index count) {
+    Index k = 0;
+    for (; k + 4 * size <= count; k += 4 * size) {
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) {
-          const Index i = column + v * size;
-          Batch<T>::load_unaligned(from + row * from_pitch + i)
-              .store_unaligned(to + row * to_pitch + i);
-        }
-      }
-    };
-    Index column = 0;
-    for (; column + 4 * size <= count; column += 4 * size)
-      in_vectors(column, std::integral_constant<int, 4>{});
-    // The last vector overlaps the one before it.
-    for (; column < count && count >= size; column += size)
-      in_vectors(std::min(column, count - size), std::integral_constant<int, 1>{});
-    for (; column < count; ++column) {
-      for (Index row = 0; row < rows; ++row)
-        to[row * to_pitch + column] = from[row * from_pitch + column];
+      for (int v = 0; v < 4; ++v)
+        Batch<T>::load_unaligned(from + k + v * size).store_unaligned(to + k + v * size);
     }
+    for (; k < count; k += size)
+      load_first(from + k, static_cast<int>(std::min(size, count - k))).store_unaligned(to + k);
   }
 };
 

@@ -85,19 +85,18 @@ class Pooling {
       b += tap_row * b_.stride[tap_row_axis] + tap_column * b_.stride[tap_column_axis];
     }
     const V tap(static_cast<T>(tap_row * slides_.width.taps + tap_column));
-    const Index count = windows.end - windows.first;
-    const auto pass = [=](Index channel, auto... lanes) {
-      for (Index i = 0; i < count; ++i) {
+    const Index whole = window.columns / lane_count * lane_count;
+    const auto rest = static_cast<int>(window.columns - whole);
+    for (Index i = 0, count = windows.end - windows.first; i < count; ++i) {
+      const auto take = [=](Index channel, auto... lanes) {
         T* at = result + i * result_step + channel;
         const V second =
             Op::second == Beside::nothing ? tap : V::load(b + i * b_step + channel, lanes...);
         Op::step(V::load(at), V::load(a + i * a_step + channel, lanes...), second, tap).store(at);
-      }
-    };
-    const Index channels = window.columns;
-    Index channel = 0;
-    for (; channel + lane_count <= channels; channel += lane_count) pass(channel);
-    if (channel < channels) pass(channel, static_cast<int>(channels - channel));
+      };
+      for (Index channel = 0; channel < whole; channel += lane_count) take(channel);
+      if (rest > 0) take(whole, rest);
+    }
   }
 
   Images<T> a_;

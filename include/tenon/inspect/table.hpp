@@ -34,7 +34,7 @@ inline void print_table(std::ostream& out, std::string_view alignments,
 inline std::string with_commas(double number) {
   std::string digits = std::to_string(std::round(number));
   digits.resize(std::min(digits.size(), digits.find_first_not_of("0123456789")));
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 

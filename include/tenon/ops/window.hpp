@@ -112,7 +112,7 @@ struct WindowRoute : detail::PoolingOp {
   }
 };
 
-/// The first tap of each window that holds the second operand, or a NaN.
+/// The first tap of each window whose element isn't less than the second operand.
 struct WindowFind : detail::PoolingOp {
   static constexpr const char* name = "find_in_window";
   static constexpr detail::Beside second = detail::Beside::windows;
@@ -121,9 +121,7 @@ struct WindowFind : detail::PoolingOp {
 
   template <class V>
   TENON_DETAIL_SHARED static V step(V result, V a, V greatest, V tap) {
-    const V other = V::select(a.equals(a), result, tap);
-    const V found = V::select(a.equals(greatest), tap, other);
-    return V::select(found < result, found, result);
+    return V::select(a < greatest, result, V::select(tap < result, tap, result));
   }
 };
 
