@@ -97,11 +97,21 @@ TEST_CASE("windows of seeded sizes") {
   }
 }
 
+TEST_CASE("3 x 3 windows, which go by Winograd's method") {
+  const auto padded = [](Index down, Index across) {
+    return Slides{{3, 1, down, 1}, {3, 1, across, 1}};
+  };
+  check_windows({4, 15, 14, 1, 75, 73}, padded(1, 1));
+  check_windows({3, 9, 12, 2, 17, 33}, padded(0, 3));
+  check_windows({9, 2, 8, 1, 64, 16}, padded(1, 1));
+  check_windows({2, 50, 45, 1, 16, 16}, padded(2, 0));
+}
+
 TEST_CASE("windows larger than the tiles, and no images") {
   const Slide three{3, 1, 1, 1};
-  check_windows({2, 15, 14, 1, 75, 73}, {three, three});      // the depth, and the outputs
-  check_windows({1, 1, 1500, 1, 33, 5}, {{}, {5, 2, 0, 1}});  // a row
-  check_windows({6, 20, 21, 130, 1, 1}, {three, three});      // the channels of a depthwise one
+  check_windows({2, 15, 14, 1, 75, 73}, {three, {3, 1, 2, 2}});  // the depth, and the outputs
+  check_windows({1, 1, 1500, 1, 33, 5}, {{}, {5, 2, 0, 1}});     // a row
+  check_windows({6, 20, 21, 130, 1, 1}, {three, three});         // the channels of a depthwise one
   check_windows({0, 3, 3, 1, 2, 2}, {three, three});
 }
 

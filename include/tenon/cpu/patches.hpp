@@ -8,6 +8,9 @@
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 
+/// For each thread.
+inline constexpr Index window_scratch_bytes = Index{640} << 10;
+
 /// Along one axis, tap `m` of result `i` reads the position `origin + i * step + m * tap_step`.
 struct Walk {
   Index results;
@@ -134,6 +137,48 @@ struct Patches {
   }
 };
 
+/// The right operand of a convolution as a product.
+template <class T>
+struct Weights {
+  const T* data;
+  const Index* stride;
+  Index groups;
+  Index outputs;  // of a group
+  bool transposed;
+
+  /// The rows that belong to one tap of the walks.
+  Matrix<T> of_tap(const Patches<T>& patches, Index group, Index row, Index column) const {
+    const T* first =
+        data + (patches.down.first_tap + row * patches.down.tap_spacing) * stride[tap_row_axis] +
+        (patches.across.first_tap + column * patches.across.tap_spacing) * stride[tap_column_axis];
+    if (transposed) return {first + group * patches.channels, 1, stride[input_axis]};
+    return {first + group * outputs, stride[input_axis], 1};
+  }
+};
+
+/// Shares a convolution among threads. Its results come in `chunks`, for each block of a group's
+/// outputs. `task(group, first output, chunks, epilogue, scratch)` takes `most` chunks at most.
+template <class T, class Task>
+void share_blocks(const Launch& launch, Tile body, const Patches<T>& patches,
+                  const Weights<T>& weights, Index chunks, Index most, int threads,
+                  std::byte* scratch, const Task& task) {
+  const Index blocks = divide_up(weights.outputs, channel_block<T>);
+  const double work = static_cast<double>(patches.pixels() * weights.groups * weights.outputs) *
+                      static_cast<double>(patches.depth() + 16) / 2;
+  share_tasks(threads, weights.groups * blocks * chunks, work,
+              [&](Index first, Index last, int thread) {
+                RowEpilogue epilogue(launch, body);
+                while (first < last) {
+                  const Index chunk = first % chunks;
+                  const Index count = std::min({last - first, chunks - chunk, most});
+                  task(first / chunks / blocks, first / chunks % blocks * channel_block<T>,
+                       Interval{chunk, chunk + count}, epilogue,
+                       reinterpret_cast<T*>(scratch + thread * window_scratch_bytes));
+                  first += count;
+                }
+              });
+}
+
 /// The product of a tile and a block of packed panels.
 template <class T>
 struct BlockProduct {
@@ -141,7 +186,18 @@ struct BlockProduct {
   Index room;  // of each panel, in rows
   Index columns;
 
-  static constexpr Index elements(Index depth) { return (depth + vector_size<T>)*channel_block<T>; }
+  static constexpr Index elements(Index depth, Index width = channel_block<T>) {
+    return (depth + vector_size<T>)*round_up(width, panel_width<T>);
+  }
+
+  /// Calls `visit` with the offset of each vector of the packed rows.
+  template <std::invocable<Index> Visitor>
+  void for_each_vector(const Visitor& visit) const {
+    for (Index column = 0; column < columns; column += panel_width<T>) {
+      for (Index i = 0; i < room * pitch(column); i += vector_size<T>)
+        visit(panel(column) - panels + i);
+    }
+  }
 
   /// Packs `b` as the rows from `first` on. Later rows must be packed later.
   void pack(Matrix<T> b, Index first, Index rows) const {
@@ -151,13 +207,13 @@ struct BlockProduct {
     }
   }
 
-  /// The rows of `sums` are `channel_block` apart.
-  void multiply(Matrix<T> a, Index rows, Index depth, T* sums, bool accumulate) const {
+  void multiply(Matrix<T> a, Index rows, Index depth, T* sums, Index sums_pitch,
+                bool accumulate) const {
     UpcomingRows none;
     for (Index column = 0; column < columns; column += panel_width<T>) {
-      last_panel<T, unknown_extent>(width(column))({a, panel(column), pitch(column), sums + column,
-                                                    channel_block<T>, depth, accumulate, &none},
-                                                   rows);
+      last_panel<T, unknown_extent>(width(column))(
+          {a, panel(column), pitch(column), sums + column, sums_pitch, depth, accumulate, &none},
+          rows);
     }
   }
 

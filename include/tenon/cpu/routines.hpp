@@ -77,8 +77,6 @@ class LineTask {
   Index index_[max_rank];
 };
 
-constexpr bool is_position(Index index, Index extent) { return index >= 0 && index < extent; }
-
 /// Sets each `to` to `combine(to, from)`, for consecutive elements.
 template <class T, class Combine>
 TENON_DETAIL_SHARED void combine_row(T* to, const T* from, Index count, Combine combine) {
