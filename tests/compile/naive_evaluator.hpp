@@ -95,7 +95,7 @@ class NaiveEvaluator {
     if (op == "matmul") return support::product(in(id, 0), in(id, 1));
     Array result = Array::from_shape(sizes(id));
     double* next = result.data();
-    if (op == "regroup" || op == "after" || op == "part") {
+    if (op == "reshape" || op == "after" || op == "part") {
       std::copy_n(in(id, 0).data(), result.size(), next);
     } else if (node.kind == Kind::reduce) {
       reduce(node, in(id, 0), result);

@@ -44,7 +44,7 @@ class Drawing {
         root_.boxes[listed.name] =
             join(dot_string(listed.name), ", shape=ellipse, fillcolor=\"#fff2cc\"");
         outputs_.emplace(id, listed.name);
-      } else if (!has_no_memory(code_.nodes[code_.storage(id)].kind)) {
+      } else if (!has_no_memory(code_.nodes[code_.storage(id)].kind) && !only_reorders(id)) {
         add(id);
       }
     }
@@ -53,6 +53,7 @@ class Drawing {
   std::string text() const {
     std::set<std::pair<std::string, std::string>> edges;
     const auto connect = [&](int from, const std::string& to) {
+      while (only_reorders(from)) from = code_.operand(from, 0);
       const std::string& source = drawn_[graph_.shown(from)];
       if (!source.empty() && source != to) edges.emplace(source, to);
     };
@@ -97,6 +98,9 @@ class Drawing {
     }
     return out + '"';
   }
+
+  /// Such views mostly serve the layout of the op that follows, and edges pass through them.
+  bool only_reorders(int id) const { return code_.nodes[graph_.maker(id)].kind == Kind::axes; }
 
   bool is_setting(int id) const {
     const Node& node = code_.nodes[graph_.maker(id)];

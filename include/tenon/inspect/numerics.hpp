@@ -42,7 +42,7 @@ class NumericsWatch {
     for (const GradientLink& link : graph.program().gradients) leaves_rule_[link.gradient] = true;
   }
 
-  void operator()(const Progress& now) {
+  void operator()(const RunPoint& now) {
     if (now.step < 0 || now.plan.steps[now.step].kind != StepKind::probe) return;
     const int id = now.plan.steps[now.step].origin;
     const Node& node = graph_->node(id);

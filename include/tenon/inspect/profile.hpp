@@ -96,7 +96,7 @@ class ProfileWatch {
  public:
   ProfileWatch(const NamedGraph& graph, Profile& profile) : graph_(&graph), profile_(&profile) {}
 
-  void operator()(const Progress& now) {
+  void operator()(const RunPoint& now) {
     const std::chrono::duration<double> elapsed = Clock::now() - started_;
     if (now.step >= 0) {
       const Step& step = now.plan.steps[now.step];

@@ -7,6 +7,7 @@
 #include <string>
 #include <tenon/inspect/nodes.hpp>
 #include <tenon/inspect/table.hpp>
+#include <tenon/ops/order.hpp>
 #include <vector>
 
 namespace tenon {

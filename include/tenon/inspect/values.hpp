@@ -22,7 +22,7 @@ class Capture {
     wanted_ = &*found;
   }
 
-  void take(const Progress& now) {
+  void take(const RunPoint& now) {
     if (now.step < 0) find_shape(now);
     if (now.step < 0 || !shows_node(now.plan.steps[now.step])) return;
     const Index count = now.bound.dimensions.elements(graph_.node(wanted_->node).shape);
@@ -62,7 +62,7 @@ class Capture {
     return step.kind == StepKind::probe && step.origin == wanted_->node;
   }
 
-  void find_shape(const Progress& now) {
+  void find_shape(const RunPoint& now) {
     if (std::none_of(now.plan.steps.begin(), now.plan.steps.end(),
                      [&](const Step& step) { return shows_node(step); })) {
       fail("node '", wanted_->name,
@@ -112,7 +112,7 @@ xt::xarray<T> inspect(Model<Net, D>& model, std::string_view name, const A&... a
     const detail::Span<detail::Port> all{ports, Call::port_count};
     auto& workspace = detail::ModelAccess::workspace(model);
     workspace.execute(workspace.bind(Call::Compiled::get(), all), all,
-                      [&](const detail::Progress& now) { capture.take(now); });
+                      [&](const detail::RunPoint& now) { capture.take(now); });
     return capture.result();
   } else {
     detail::report(Wrong{});

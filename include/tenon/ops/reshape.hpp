@@ -7,7 +7,7 @@ namespace tenon {
 
 /// The same elements in row-major order, in the shape of its node.
 struct Regroup : detail::Primitive {
-  static constexpr const char* name = "regroup";
+  static constexpr const char* name = "reshape";
   static constexpr detail::Kind kind = detail::Kind::reshape;
 
   static constexpr detail::Value gradient(const detail::Backward& back, int) {

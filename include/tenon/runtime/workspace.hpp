@@ -20,7 +20,7 @@ struct Executable {
 };
 
 /// What a watcher is told after each kernel and each probe.
-struct Progress {
+struct RunPoint {
   const Plan& plan;
   const BoundPlan& bound;
   int step;           // -1 before the first
@@ -28,7 +28,7 @@ struct Progress {
 };
 
 /// Follows a run. If it throws, the run stops.
-using Watcher = std::function<void(const Progress&)>;
+using Watcher = std::function<void(const RunPoint&)>;
 
 template <Device D>
 class Workspace {
