@@ -2,8 +2,9 @@
 # needs no change here.
 
 option(TENON_TEST_UNITS "Build the doctest programs" ON)
+option(TENON_LINT "Join the tests into units for clang-tidy" OFF)
 option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and flags" ON)
-option(TENON_TEST_INSTRUCTION_SETS "Build the kernel tests for each x86 instruction set too" ON)
+
 option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
 
 find_package(doctest REQUIRED)
@@ -37,6 +38,9 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER sources EXCLUDE REGEX "^(build|packaging)/")
+if(TENON_LINT)
+  include(lint_units.cmake)
+endif()
 if(NOT TENON_TEST_UNITS)
   set(sources "")
 endif()
@@ -61,8 +65,7 @@ function(add_instruction_set_test name)
   add_test_program(kernels_${name} cpu/kernels_test.cpp cpu/windows_test.cpp ops/function_values_test.cpp)
   list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
   target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
-  # Otherwise clang-tidy reads the file once for each instruction set.
-  set_target_properties(kernels_${name}_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  
 
   list(TRANSFORM ARGN REPLACE ".+" "__builtin_cpu_supports(\"\\0\")" OUTPUT_VARIABLE checks)
   list(JOIN checks " && " supported)
@@ -75,7 +78,7 @@ function(add_instruction_set_test name)
   endif()
 endfunction()
 
-if(TENON_TEST_UNITS AND TENON_TEST_INSTRUCTION_SETS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+if(TENON_TEST_UNITS AND  CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   include(CheckCXXSourceRuns)
   add_instruction_set_test(sse2 sse2)
   add_instruction_set_test(avx2 avx2 fma)

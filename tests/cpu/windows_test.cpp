@@ -34,7 +34,7 @@ template <template <class, class, class> class Kernel, class Op>
 Operand4 check_kernel(const Slides& slides, Operand4 like, Operand4 a, Operand4 b) {
   CAPTURE(std::string(Op::name));
   const Extents shapes[] = {a.shape, b.shape, like.shape};
-  const auto run_on = [&](auto device) {
+  const auto run_on = [&](const auto& device) {
     std::fill(like.values.begin(), like.values.end(), 77);
     const Argument arguments[] = {a.argument(), b.argument(), like.argument()};
     Launch launch{arguments, 3};

@@ -18,7 +18,7 @@ struct Net {
     const Scope outer(g, "net");
     auto features = conv2d<2, {1, 2}>("conv", image);
     auto roots = sqrt(features);
-    auto score = dense<1>("a \"b\" & \\", flatten(roots));
+    auto score = dense<1>(R"(a "b" & \)", flatten(roots));
     auto loss = sum(score * input<float>(g, "scale"));
     output("loss", loss);
     action(g, "train", Sgd{.learning_rate = 1e30}.minimize(loss));
@@ -30,7 +30,7 @@ Model<Net, Device> known_model() {
   Model<Net, Device> model;
   model.template set<"net.conv.weight">(std::array<float, 4>{1, 0, 0, 4});
   model.template set<"net.conv.bias">(std::array<float, 2>{});
-  model.write("net.a \"b\" & \\.weight", std::array<float, 8>{2, 4, 6, 8, 10, 12, 14, 16});
+  model.write(R"(net.a "b" & \.weight)", std::array<float, 8>{2, 4, 6, 8, 10, 12, 14, 16});
   return model;
 }
 

@@ -89,7 +89,7 @@ struct Extremes {
     auto channels = reshape<1, length, 1>(x);
     output("pooled", flatten<0>(max_pool1d<3>(pad<2, 1>(channels, 5))));
     auto [greatest, at] = top_k<1>(x);
-    output("reduced", stack<0>(std::tuple{pick<0, 0>(greatest), norm(x), norm(x, {.p = inf}),
+    output("reduced", stack<0>(std::tuple{pick<0, 0>(greatest), norm(x), norm(x, {.p = HUGE_VAL}),
                                           logsumexp(x), min(x), stddev(x)}));
     output("positions",
            stack<0>(pick<0, 0>(at), argmax(x), argmin(x), pick<0, -1>(bottom_k<length>(x).second)));

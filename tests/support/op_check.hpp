@@ -14,9 +14,9 @@ struct Of {
   static constexpr auto declare(tenon::Graph<Net>& g, const char* name) {
     return tenon::input<double, D...>(g, name);
   }
-  static Sizes sizes(std::size_t items) {
+  static Sizes sizes(std::size_t size) {
     return {tenon::detail::is_run_time(tenon::Derived(D))
-                ? items
+                ? size
                 : static_cast<std::size_t>(tenon::detail::fixed_extent(tenon::Derived(D)))...};
   }
 };
@@ -42,10 +42,10 @@ struct OpNet {
 template <class A, class B, bool SecondOrder = false, class Op, class Reference>
 void check_op(Op, Reference reference, double low = -2) {
   tenon::Model<OpNet<A, B, Op, SecondOrder>> model;
-  for (const std::size_t items : vector_edges) {
-    CAPTURE(items);
-    Array a = random_array(A::sizes(items), 1, low);
-    Array b = random_array(B::sizes(items), 2, low);
+  for (const std::size_t size : vector_edges) {
+    CAPTURE(size);
+    Array a = random_array(A::sizes(size), 1, low);
+    Array b = random_array(B::sizes(size), 2, low);
     const auto run = [&] {
       return model.template run<"y", "loss", "da", "db">(tenon::feed<"a">(a), tenon::feed<"b">(b));
     };

@@ -43,8 +43,8 @@ inline detail::Index across_tap(const detail::Slide& slide, bool spreads, detail
 /// An element of a window's operand, by its index from the inside.
 template <class T>
 T element_of(const detail::Launch& launch, int argument, detail::Index i, detail::Index j,
-             detail::Index k, detail::Index l) {
-  return *detail::ElementPort{launch.arguments, {i, j, k, l}, nullptr}.address<T>(argument);
+             detail::Index k, detail::Index m) {
+  return *detail::ElementPort{launch.arguments, {i, j, k, m}, nullptr}.address<T>(argument);
 }
 
 template <class T>
@@ -147,7 +147,8 @@ void run_plainly(detail::RoutineKernel<Op, Result, First, Rest...> kernel,
         const auto value = static_cast<double>(*moved_to(i).template address<First>(1));
         return std::isnan(value) ? std::pair{true, 0.0} : std::pair{false, value};
       };
-      std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+      std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+        if (key(a) == key(b)) return a < b;
         return std::same_as<Op, tenon::RankLeast> ? key(a) < key(b) : key(b) < key(a);
       });
       *port.address<Index>(0) = order[static_cast<std::size_t>(port.index[axis])];

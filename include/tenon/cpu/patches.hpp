@@ -85,21 +85,21 @@ struct Patches {
   }
 
   /// Fills a tile from the channels of `group`.
-  [[gnu::noinline, gnu::flatten]] void gather(Index group, Interval rows, Interval columns,
+  [[gnu::noinline, gnu::flatten]] void gather(Index group, Interval some_pixels, Interval depths,
                                               T* tile) const {
-    if (columns.first == columns.end) return;
+    if (depths.first == depths.end) return;
     const Index stride = images.stride[width_axis];
     // Where a row of taps covers consecutive memory, it is copied as one piece.
     const Index joined = across.tap_step == 1 && stride == channels ? across.taps : 1;
-    const Index tile_pitch = pitch(columns.end - columns.first);
-    for_each_run(columns, across.taps / joined, joined * channels, [&](const PixelRun& piece) {
+    const Index tile_pitch = pitch(depths.end - depths.first);
+    for_each_run(depths, across.taps / joined, joined * channels, [&](const PixelRun& piece) {
       const Index top = down.origin + piece.image * down.tap_step;
       const Index left = across.origin + piece.height * across.tap_step;
       const Index count = piece.columns.end - piece.columns.first;
       const Index width = images.extent[width_axis];
       const Interval whole =
           landing({0, across.results}, left, across.step, {0, width - joined + 1});
-      for_each_run(rows, down.results, across.results, [&](const PixelRun& run) {
+      for_each_run(some_pixels, down.results, across.results, [&](const PixelRun& run) {
         const Index height = top + run.height * down.step;
         const bool has_row = height >= 0 && height < images.extent[height_axis];
         const T* row = images.row(run.image, has_row ? height : 0) + group * channels;
@@ -113,9 +113,8 @@ struct Patches {
           for (Index k = 0; k < count; k += size) Batch<T>(T{0}).store_unaligned(to + k);
           const Index first = std::max(piece.columns.first, -position * channels);
           const Index end = std::min(piece.columns.end, (width - position) * channels);
-          if (has_row && first < end)
-            copy(row + (position * stride + first), to + (first - piece.columns.first),
-                 end - first);
+          if (!has_row || first >= end) continue;
+          copy(row + (position * stride + first), to + (first - piece.columns.first), end - first);
         }
       });
     });

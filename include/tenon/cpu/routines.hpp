@@ -30,10 +30,10 @@ inline constexpr Index line_columns = 256;
 class LineTask {
  public:
   Index length;  // along the axis
-  Index columns;
+  Index columns = 1;
 
   LineTask(const Launch& launch, const Index* extent, Index task)
-      : length(extent[launch.axis]), columns(1), launch_(launch) {
+      : length(extent[launch.axis]), launch_(launch) {
     for (int axis = 0; axis < max_rank; ++axis) {
       const Index count = tasks_along(launch, extent, axis);
       index_[axis] = task % count;

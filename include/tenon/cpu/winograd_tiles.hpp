@@ -115,9 +115,8 @@ struct WinogradTiles {
         Index channel = 0;
         for (; channel + vector_size<T> <= count; channel += vector_size<T>)
           take(channel, [](const T* at) { return Batch<T>::load_unaligned(at); });
-        if (channel < count)
-          take(channel,
-               [&](const T* at) { return load_first(at, static_cast<int>(count - channel)); });
+        const auto rest = static_cast<int>(count - channel);
+        if (rest > 0) take(channel, [&](const T* at) { return load_first(at, rest); });
       }
     });
   }

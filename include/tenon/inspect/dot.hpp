@@ -13,7 +13,7 @@ namespace tenon {
 struct DotOptions {
   /// An output or action: only what its run needs is drawn, gradients included. By default, the
   /// forward pass of all.
-  std::string_view result = {};
+  std::string_view result{};
   /// Scopes that are nested deeper than this are each drawn as one box.
   int depth = 16;
 };
@@ -119,9 +119,9 @@ class Drawing {
       const std::string scope = graph_.scope(path[path.size - 1 - level]);
       if (level == depth_) {
         drawn_[id] = scope + ".";
-        if (info.pass == Pass::forward)
-          cluster->boxes[drawn_[id]] =
-              join(dot_string(join(scope, "\n", info.shape)), ", fillcolor=\"#eeeeee\"");
+        if (info.pass != Pass::forward) return;
+        cluster->boxes[drawn_[id]] =
+            join(dot_string(join(scope, "\n", info.shape)), ", fillcolor=\"#eeeeee\"");
         return;
       }
       cluster = &cluster->inner[scope];

@@ -24,9 +24,9 @@ struct NodeInfo {
 
 /// What is left out matches every node.
 struct NodeFilter {
-  std::string_view scope = {};  ///< with the scopes inside it
+  std::string_view scope{};  ///< with the scopes inside it
   unsigned line = 0;
-  std::string_view file = {};  ///< the end of its path
+  std::string_view file{};  ///< the end of its path
 };
 
 namespace detail {

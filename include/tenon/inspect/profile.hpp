@@ -33,8 +33,8 @@ class ProfileWatch;
 
 template <class Timed>
 std::vector<Timed> slowest_first(std::vector<Timed> all) {
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Timed& a, const Timed& b) { return a.seconds > b.seconds; });
+  std::sort(all.begin(), all.end(),
+            [](const Timed& a, const Timed& b) { return a.seconds > b.seconds; });
   return all;
 }
 

@@ -1,6 +1,7 @@
 // Links only if tenon::data brings zlib with it.
 #include <cstdint>
 #include <tenon/data.hpp>
+#include <tenon/inspect.hpp>
 #include <tenon/train.hpp>
 
 int main() try {
