@@ -7,6 +7,8 @@ option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and 
 
 option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
 
+set(TENON_TEST_LEVEL 1 CACHE STRING "The optimization level of the doctest programs")
+
 find_package(doctest REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -16,7 +18,7 @@ target_link_libraries(test_settings INTERFACE ${tenon_targets} tenon_warnings do
 target_compile_definitions(test_settings INTERFACE
                            TENON_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 # Compiling the tests takes far longer than running them.
-target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O1> -UNDEBUG)
+target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O${TENON_TEST_LEVEL}> -UNDEBUG)
 
 # Not native, so that the programs for other instruction sets can share it.
 add_library(test_main OBJECT EXCLUDE_FROM_ALL main.cpp)

@@ -108,6 +108,26 @@ TEST_CASE_TEMPLATE("inspect reads any node as the user sees it, and changes noth
   CHECK_ERROR("has no node 'net.sqr'", read("net.sqr"));
 }
 
+struct Normalizing {
+  static constexpr void define(Graph<Normalizing>& g) {
+    auto y = batch_norm("norm", dense<2>("fc", input<float, batch, 3>(g, "x")));
+    output("y", y);
+    action(g, "train", Sgd{.momentum = 0.9}.minimize(sum(y)));
+  }
+};
+
+TEST_CASE("inspect shows slots as they are declared, and gradients as they are in the mode") {
+  Model<Normalizing> model;
+  const xt::xarray<float> x{{1, 2, 3}, {4, 5, 7}};
+  model.set<"train.fc.weight.momentum_buffer">(x);
+  const auto read = [&](const char* name) {
+    return inspect(model, name, feed<"x">(x), training_mode);
+  };
+  CHECK(read("train.fc.weight.momentum_buffer") == x);
+  CHECK_CLOSE(read("y.grad"), Array{{1, 1}, {1, 1}});
+  CHECK_CLOSE(read("norm.running_mean.grad"), Array{0, 0});
+}
+
 struct Looping {
   static constexpr void define(Graph<Looping>& g) {
     auto xs = input<float, batch>(g, "xs");
@@ -124,6 +144,8 @@ TEST_CASE("inspect stacks the steps of a scan, and needs only the node's own fee
   CHECK_CLOSE(inspect(model, "mul", xs), Array{4, 36, 576});
   CHECK_CLOSE(inspect(model, "mul.backward.mul", xs), Array{4, 36, 576});
   CHECK_CLOSE(inspect(model, "sqrt", xs), Array{2, 3, 4});
+  CHECK_CLOSE(inspect(model, "mul.grad", xs), Array{144, 16, 1});
+  CHECK(to_dot(model).find(R"("mul" -> "carry")") != std::string::npos);
   CHECK_ERROR("node 'exp' needs an input", inspect(model, "exp", xs));
 }
 
@@ -158,12 +180,26 @@ struct Masking {
     auto x = input<float, 2>(g, "x");
     auto loss = logsumexp(where(x > 0, sqrt(x), -HUGE_VALF) * 2);
     output("slope", gradient(loss, x));
+    auto masked =
+        maximum(where(x > 0, x, -HUGE_VALF), state<float, 2>(g, "best", init::constant(-HUGE_VAL)));
+    output("power", dropout("all", exp(masked), 1));
+    output("loss", sum(masked));
   }
 };
 
 TEST_CASE("check_numerics passes masks, and what where keeps out of a gradient") {
   CHECK_CLOSE(Model<Masking>().run<"slope">(feed<"x">(std::array<float, 2>{0, 4}), check_numerics),
               Array{0, 0.5});
+}
+
+TEST_CASE("a mask excuses no other infinity") {
+  Model<Masking> model;
+  const auto power = [&](float x) {
+    return model.run<"power">(feed<"x">(std::array<float, 2>{0, x}), training_mode, check_numerics);
+  };
+  CHECK_CLOSE(power(4), Array{0, 0});
+  CHECK_ERROR("infinity in the forward pass, from exp", power(200));
+  CHECK_ERROR("from sum", model.run<"loss">(feed<"x">(std::array<float, 2>{0, 4}), check_numerics));
 }
 
 TEST_CASE("the summary counts parameters, operations and memory") {

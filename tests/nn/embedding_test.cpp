@@ -64,6 +64,7 @@ struct Demanding {
     output("convolved", conv1d<1, 3, {.dilation = 2}>("conv", x));
     output("best", top_k<5>(x).second);
     output("tail", slice<2, -5>(x));
+    output("alone", batch_norm("alone", constant<float, 1, 3>(g, 1)));
     output("normalized", batch_norm("norm", x));
   }
 };
@@ -75,6 +76,7 @@ TEST_CASE("data that is too short for an op is refused") {
       "[batch, 1, words] is too short along axis 2 for the 5 items needed at embedding_test.cpp:",
       model.run<"convolved">(x));
   CHECK_ERROR("for the 5 items needed", model.run<"best">(x));
+  CHECK_ERROR("[1, 3] is too short along axis 0", model.run<"alone">(training_mode));
   CHECK_ERROR("has no slice from -1, where batch is 1", model.run<"tail">(x));
   CHECK_ERROR("for the 2 items needed",
               model.run<"normalized">(feed<"x">(xt::xtensor<float, 3>{{{1}}}), training_mode));

@@ -58,6 +58,10 @@ struct Twins {
     });
     cases.add("line_pools",
               [&] { return avg_pool1d<2>(max_pool1d<2>(parameter<double, items, 2, 9>(g, "x"))); });
+    cases.add("upsampled", [&] {
+      return conv_transpose2d<1, 4, {.stride = 2, .padding = same}>(
+          "c", upsample<2>(parameter<double, 1, 2, items, 1>(g, "x")));
+    });
     cases.add("network", [&] {
       auto x = conv2d<2, 2>("a", parameter<double, items, 1, 4, 4>(g, "x"));
       auto h = tanh(batch_norm("n", x)) * parameter<double, 2, 1, 1>(g, "s");

@@ -43,6 +43,20 @@ TEST_CASE("P1: a class masked with -inf adds nothing to any loss") {
   CHECK(model.run<"binary">(feed<"x">(x))(0) == 0);
 }
 
+struct ThroughProbabilities {
+  static constexpr void define(Graph<ThroughProbabilities>& g) {
+    auto x = constant<float, 2>(g, 0);
+    auto p = sigmoid(x);
+    auto q = softmax(x);
+    output("slopes",
+           concat<0>(gradient(sum(binary_cross_entropy(p, x + 1)), p), gradient(sum(log(q)), q)));
+  }
+};
+
+TEST_CASE("a stable form doesn't hide the probability from a gradient") {
+  CHECK_CLOSE(Model<ThroughProbabilities>().run<"slopes">(), Array{-2, -2, 2, 2});
+}
+
 struct Padded {
   static constexpr void define(Graph<Padded>& g) {
     auto x = input<float, batch, 1, 4>(g, "x");
@@ -119,19 +133,26 @@ struct LongSums {
     auto w = parameter<float, 1, 2, 1>(g, "w");
     auto table = parameter<float, 1, 2>(g, "table");
     auto images = unsqueeze<0>(transpose(x));
+    auto weights = parameter<float, 2>(g, "weights");
     output("sums",
-           stack<0>(std::tuple{pick<0, -1>(cumsum<0>(x)), pick<1, -1>(cumsum<1>(transpose(x))),
-                               pick<0, 0>(index_add<0>(zeros, first, x)),
-                               pick<0, 0>(gradient(sum(index_select<0>(table, first) * x), table)),
-                               flatten<0>(gradient(sum(conv1d(images, w)), w)),
-                               square(norm<0>(x)) * 10, pick<0, 0>(global_avg_pool(images)) * 1e7F,
-                               matmul(constant<float, length>(g, 1), x)}));
+           stack<0>(std::tuple{
+               pick<0, -1>(cumsum<0>(x)), pick<1, -1>(cumsum<1>(transpose(x))),
+               pick<0, 0>(index_add<0>(zeros, first, x)),
+               pick<0, 0>(gradient(sum(index_select<0>(table, first) * x), table)),
+               flatten<0>(gradient(sum(conv1d(images, w)), w)), square(norm<0>(x)) * 10,
+               pick<0, 0>(global_avg_pool(images)) * 1e7F, matmul(constant<float, length>(g, 1), x),
+               gradient(sum(scan([&](auto h, auto row) { return std::pair{h, row * weights}; },
+                                 weights, slice<0, 0, 100'000>(x))
+                                .second),
+                        weights) *
+                   100,
+               flatten<0>(avg_pool1d<100'000>(slice<2, 0, 100'000>(images))) * 1e7F}));
   }
 };
 
 TEST_CASE("P4: long sums stay accurate in every op that sums") {
   const std::vector<float> x(20'000'000, 0.1F);
-  CHECK_CLOSE(Model<LongSums>().run<"sums">(feed<"x">(x)), 1000000.015 * xt::ones<double>({8, 2}));
+  CHECK_CLOSE(Model<LongSums>().run<"sums">(feed<"x">(x)), 1000000.015 * xt::ones<double>({10, 2}));
 }
 
 struct LargeMean {

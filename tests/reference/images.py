@@ -51,6 +51,14 @@ cases.add(
 )
 
 
+def upsampled() -> Tensor:
+    h = functional.interpolate(real("x", 1, 2, 2, 1), scale_factor=2)
+    return layer("c", nn.ConvTranspose2d(2, 1, 4, 2, 1))(h)
+
+
+cases.add("upsampled", upsampled)
+
+
 def network() -> Tensor:
     x = layer("a", nn.Conv2d(1, 2, 2))(real("x", 2, 1, 4, 4))
     h = layer("n", nn.BatchNorm2d(2))(x).tanh() * real("s", 2, 1, 1)

@@ -2,83 +2,12 @@
 // depends on; each run later prunes those that it doesn't need.
 #pragma once
 
+#include <tenon/compile/adjoints.hpp>
 #include <tenon/ops/loop.hpp>
 #include <tenon/ops/matmul.hpp>
 #include <tenon/ops/mode.hpp>
-#include <tenon/ops/reduce.hpp>
-#include <tenon/ops/slice.hpp>
-#include <tenon/ops/window.hpp>
 
 namespace tenon::detail {
-
-/// Sums the gradient of a broadcast operand down to that operand's shape.
-constexpr Value sum_to(Value gradient, int shape) {
-  const Extents from = gradient.extents();
-  const Extents to = gradient.graph->tables.shapes[shape];
-  const int added = from.rank - to.rank;
-  Axes repeated = 0;
-  for (int axis = 0; axis < from.rank; ++axis) {
-    if (from.extent[axis] != (axis < added ? 1 : to.extent[axis - added]))
-      repeated |= axis_bit(axis);
-  }
-  if (repeated == 0) {
-    AxisMap trailing;
-    for (int axis = 0; axis < to.rank; ++axis) trailing.set(axis, axis + added);
-    return emit_shaped<Permute>(gradient, shape, trailing.bits);
-  }
-  return emit_shaped<Sum>(gradient, shape, repeated);
-}
-
-/// `a + b`. The gradients of slices that don't overlap are put side by side instead.
-constexpr Value sum_of(Value a, Value b) {
-  if (a.node().kind != Kind::assemble || b.node().kind != Kind::assemble || b.node().count != 1 ||
-      a.node().region != b.node().region) {
-    return a + b;
-  }
-  const Range added = Range::of(b.operand(0).node().attribute);
-  const Index length = b.operand(0).extents().extent[added.axis];
-  Index covered = length;
-  for (int k = 0; k < a.node().count; ++k) {
-    const Range range = Range::of(a.operand(k).node().attribute);
-    const Index taken = a.operand(k).extents().extent[added.axis];
-    if (range.axis != added.axis || range.step != 1 || added.step != 1 ||
-        std::min({range.start, added.start, taken, length}) < 0 ||
-        (range.start < added.start + length && added.start < range.start + taken)) {
-      return a + b;
-    }
-    covered += taken;
-  }
-  const Value both = emit_shaped<Assemble>(b.operand(0), a.shape(),
-                                           covered == a.extents().extent[added.axis] ? 0 : 1);
-  for (int k = 0; k < a.node().count; ++k) a.graph->attach(a.operand(k).id);
-  return both;
-}
-
-/// A product's Backward, without the NaN and infinity of the rows (side 0) or columns (side 1)
-/// whose gradient is all zero; of a convolution, the images. Weights are taken to be finite, which
-/// saves a pass over them.
-constexpr Backward absorbing_product(const Backward& back, int side) {
-  const Value x = back[side];
-  if (x.graph->nodes[x.graph->storage(x.id)].kind == Kind::variable) return back;
-  const Value zero = literal(x, 0);
-  const Value one = literal(x, 1);
-  const Node node = back.result.node();
-  const int rank = back.gradient.rank();
-  // The axes of the gradient that one part of `x` reaches.
-  Axes reached = side == 0 ? axis_bit(rank - 1) : all_axes(rank - 1);
-  if (side == 1 && x.rank() > 2) reached = axis_bit(rank - 2);
-  if (node.kind == Kind::convolution) {
-    if (side == 1 || is<Correlate>(node)) return back;
-    reached = all_axes(rank) & ~axis_bit(0);
-  }
-  const Value used = select(compare<Equal>(back.gradient, zero), zero, one);
-  const Value uses = emit_reduce<Sum>(used, reached, side == 0 || x.rank() > 2);
-  const Value finite = compare<Less>(emit<Maximum>(x, -x), literal(x, Min::identity<double>));
-  const Value clean = emit<Absorb>(select(finite, one, uses), x);
-  const int id = x.graph->add(*node.op, node.type, node.shape, node.attribute,
-                              side == 0 ? clean.id : back[0].id, side == 0 ? back[1].id : clean.id);
-  return {{x.graph, id}, back.gradient};
-}
 
 class Differentiation {
  public:
@@ -170,7 +99,7 @@ class Differentiation {
     const Backward back{{graph_, id}, {graph_, adjoint.gradient}};
     graph_->follow(node);
     graph_->origin = id;
-    graph_->gradients.push({id, adjoint.gradient});
+    graph_->gradients.push({id, adjoint.gradient, adjoint.path.mode});
     for (int k = 0; k < node.count; ++k) {
       const int operand = graph_->operands.data[node.first + k];
       if (!takes_gradient(graph_->nodes.data[operand])) continue;
@@ -217,6 +146,7 @@ constexpr void Differentiation::through_scan(Value scan) {
   for (const Value result : results) {
     seeds.push(path.mode == Mode::automatic ? of(result.id)
                                             : Value{graph_, adjoints_[result.id].gradient});
+    graph_->gradients.push({result.id, seeds.end()[-1].id, path.mode});
   }
 
   graph_->follow(scan.node());
@@ -258,7 +188,19 @@ constexpr void Differentiation::through_scan(Value scan) {
     body.add(again[results[r].operand(1).id], step_of(seeds[r], reverse),
              {path.guarded, Mode::automatic});
   }
+  const int first_link = graph_->gradients.size;
   body.sweep();
+  // The gradients of the copies are those of the body itself.
+  Vec<int> original(graph_->nodes.size - reverse.id);
+  for (int id = loop.id + 1; id < scan.id; ++id) {
+    if (again[id] > reverse.id) original[again[id] - reverse.id] = id;
+  }
+  for (int i = first_link; i < graph_->gradients.size; ++i) {
+    GradientLink& link = graph_->gradients[i];
+    if (link.node > reverse.id && original[link.node - reverse.id] != 0)
+      link.node = original[link.node - reverse.id];
+    if (link.mode == Mode::automatic) link.mode = path.mode;
+  }
 
   Vec<int> pairs;
   for (int i = 0; i < carries; ++i) {
@@ -269,10 +211,12 @@ constexpr void Differentiation::through_scan(Value scan) {
   }
   Vec<Value> totals;
   for (const int id : body.captured_) {
-    const Value total = open_carry(reverse, {graph_, id}, {});
+    // In double, since there may be millions of steps.
+    const Value each = convert(body.of(id), ElementType::float64);
+    const Value total = open_carry(reverse, each, {});
     totals.push(total);
     pairs.push(total.id);
-    pairs.push((total + body.of(id)).id);
+    pairs.push((total + each).id);
   }
   Vec<std::pair<int, Value>> sequences;
   for (int id = loop.id + 1; id < scan.id; ++id) {
@@ -282,7 +226,8 @@ constexpr void Differentiation::through_scan(Value scan) {
   const Value closed = close_loop(reverse, pairs.span());
 
   for (int i = 0; i < totals.size; ++i) {
-    add(body.captured_[i], final_of(closed, totals[i]), path);
+    add(body.captured_[i],
+        convert(final_of(closed, totals[i]), graph_->nodes[body.captured_[i]].type), path);
   }
   for (int i = 0; i < carries; ++i) {
     if (!incoming[i] || carry(i).node().count < 2) continue;

@@ -62,6 +62,7 @@ class Expansion {
     if (node.kind == Kind::loop) any_loop_ = true;
     if (node.kind == Kind::minimize) return expand_minimize(id).id;
     if (node.kind == Kind::gradient) return expand_gradient(id).id;
+    if (node.kind == Kind::custom && is<Stable>(node)) return choose_form(id);
     for (int k = 0; k < node.count; ++k) {
       if (!relaid_.data[source_.operands.data[node.first + k]]) continue;
       if (const Value done = follow_layout(id, k)) return done.id;
@@ -69,6 +70,18 @@ class Expansion {
     relaid_.data[id] =
         node.kind == Kind::part ? relaid_[source_.operand(id, 0)] : node.op->id == op_id<Relayout>;
     return graph_.copy(source_, id, renamed_.data);
+  }
+
+  constexpr int choose_form(int id) {
+    bool plain = false;
+    for (int later = id; later < source_.nodes.size && !plain; ++later) {
+      plain = source_.nodes.data[later].kind == Kind::gradient &&
+              source_.operand(later, 1) == source_.operand(id, 2);
+    }
+    const int chosen = source_.operand(id, plain ? 1 : 0);
+    const Value value{&graph_, renamed_[chosen]};
+    relaid_[id] = relaid_[chosen];
+    return (relaid_[id] ? Layout(value).show(alias(value.operand(0))) : alias(value)).id;
   }
 
   /// Does the node in the layout of one of its operands, if that can be.

@@ -223,7 +223,7 @@ class Lowering {
       const int carry = source_.operand(scan, k);
       const Node& node = source_.nodes[carry];
       renamed_[carry] = code_.add(info<Buffer>, node.type, node.shape);
-      writes.push({renamed_[carry], node.count > 1 ? operand(carry, 1) : zeros(node), loop});
+      writes.push({renamed_[carry], node.count > 1 ? operand(carry, 1) : zeros(node), carry});
     }
     write_all(writes);
     for (const int id : stacked_results(scan)) {

@@ -27,6 +27,12 @@ constexpr bool is_tensor(Kind kind) {
          (kind >= Kind::assemble && kind <= Kind::custom);
 }
 
+/// Whether Probing::numerics shows such nodes. The others only pass numbers on.
+constexpr bool is_probed(Kind kind) {
+  return is_computed(kind) || kind == Kind::scatter || kind == Kind::input ||
+         kind == Kind::variable;
+}
+
 /// The nodes that the inputs of the request allow. A loop is taken whole or not at all.
 constexpr Vec<bool> find_possible(const Program& program, const Request& request) {
   const Code& code = program.code;

@@ -63,10 +63,9 @@ class Simplification {
  private:
   constexpr void probe(int id) {
     const Node& node = program_.code.nodes.data[id];
-    const bool makes_numbers = is_computed(node.kind) || node.kind == Kind::scatter ||
-                               node.kind == Kind::input || node.kind == Kind::variable;
+
     if (request_.probing == Probing::everything ? !is_tensor(node.kind)
-                                                : !makes_numbers || !is_floating(node.type))
+                                                : !is_probed(node.kind) || !is_floating(node.type))
       return;
     code_.follow(node);
     code_.origin = id;

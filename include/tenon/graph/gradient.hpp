@@ -11,6 +11,13 @@ struct Gradient : detail::Primitive {
   static constexpr detail::Kind kind = detail::Kind::gradient;
 };
 
+/// Two ways to one value. The first is stable, and goes around the third operand. The second goes
+/// through it, and is taken only if the graph asks for a gradient with respect to it.
+struct Stable : detail::Primitive {
+  static constexpr const char* name = "stable";
+  static constexpr detail::Kind kind = detail::Kind::custom;
+};
+
 struct StopGradient : detail::Primitive {
   static constexpr const char* name = "stop_gradient";
   static constexpr detail::Kind kind = detail::Kind::forward;
@@ -35,6 +42,11 @@ struct WhyNoLoss<X> {
   using type =
       std::conditional_t<X::rank == 0, NeedsFloatingPoint<Shown<X>>, LossIsNoScalar<Shown<X>>>;
 };
+
+constexpr Value stable_form(Value stable, Value plain, Value bypassed) {
+  return {stable.graph, stable.graph->add(info<Stable>, stable.type(), stable.shape(), 0, stable.id,
+                                          plain.id, bypassed.id)};
+}
 
 constexpr Value without_gradient(Value x) { return emit_shaped<StopGradient>(x, x.shape()); }
 

@@ -9,9 +9,6 @@
 
 namespace tenon {
 
-/// Whether dropout and the like are active.
-enum class Mode : std::uint8_t { automatic, training, evaluation };
-
 namespace detail {
 
 class Recorder : public CodeBuilder {

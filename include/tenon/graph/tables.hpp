@@ -7,6 +7,9 @@
 
 namespace tenon {
 
+/// Whether dropout and the like are active.
+enum class Mode : std::uint8_t { automatic, training, evaluation };
+
 /// What a named tensor or action of a graph is.
 enum class Role : std::uint8_t {
   input,
@@ -65,6 +68,7 @@ struct ScopeEntry {
 struct GradientLink {
   int node;
   int gradient;
+  Mode mode;  // In the other one, the gradient is 0.
 };
 
 /// An extent that is not fixed.

@@ -58,6 +58,10 @@ class Drawing {
       if (!source.empty() && source != to) edges.emplace(source, to);
     };
     for (int id = 1; id < drawn_.size; ++id) {
+      for (int k = 1; code_.nodes[id].kind == Kind::scan && k < code_.nodes[id].count; k += 2) {
+        const std::string& carry = drawn_[code_.operand(id, k)];
+        if (!carry.empty()) connect(code_.operand(id, k + 1), carry);
+      }
       const int maker = drawn_[id].empty() ? 0 : graph_.maker(id);
       for (int k = 0; k < code_.nodes[maker].count; ++k) {
         const int operand = code_.operand(maker, k);

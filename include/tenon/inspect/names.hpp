@@ -1,4 +1,4 @@
-// Gives each node of an expanded graph a name. A name depends on the node's scope, op, line and
+// Gives each node of an expanded graph a name. A name depends on the node's scope, op and
 // operands, but not on the order in which a compiler evaluates arguments.
 #pragma once
 
@@ -26,6 +26,7 @@ class NamedGraph {
     int node;
     int like;  // the node whose shape, scope and line it has
     Pass pass;
+    Mode mode = Mode::automatic;  // In the other one, it is 0.
   };
 
   explicit NamedGraph(const Program& program)
@@ -45,6 +46,17 @@ class NamedGraph {
     return id;
   }
   const std::string& name(int id) const { return names_[shown(id)]; }
+
+  /// For each axis that the user sees of `listed`, the one of its node.
+  AxisMap order(const Listed& listed) const {
+    const Node& like = node(listed.like);
+    const int rank = program_.tables.shapes[like.shape].rank;
+    if (listed.like != listed.node && is<Relayout>(like)) return {like.attribute};
+    // An optimizer's slot is stored as its parameter is, but has no Relayout.
+    const bool reversed = like.kind == Kind::variable &&
+                          program_.tables.entries[static_cast<int>(like.attribute)].transposed;
+    return reversed ? AxisMap::reversal(rank) : AxisMap::identity(rank);
+  }
 
   /// The node that computes what `id` shows.
   int maker(int id) const {
@@ -149,7 +161,7 @@ class NamedGraph {
     }
     for (std::vector<Key>& keys : rounds()) {
       std::sort(keys.begin(), keys.end(), [](const Key& a, const Key& b) {
-        return std::tie(a.line, a.depth, a.hash, a.id) < std::tie(b.line, b.depth, b.hash, b.id);
+        return std::tie(a.depth, a.hash, a.line, a.id) < std::tie(b.depth, b.hash, b.line, b.id);
       });
       for (const Key& key : keys) {
         if (!names_[key.id].empty()) continue;
@@ -171,11 +183,16 @@ class NamedGraph {
 
   void list_aliases() {
     listed_.insert(listed_.end(), outputs_.begin(), outputs_.end());
-    for (const auto& [id, gradient] : program_.gradients) {
+    for (const auto& [id, gradient, mode] : program_.gradients) {
       // What these receive is only a part of the gradient of the node behind them.
       if (is<Relayout>(node(id)) || passes_on(id) || !is_tensor(node(id).kind)) continue;
       listed_.push_back(
-          {unique(name(id) + ".grad"), "gradient", gradient, shown(id), Pass::backward});
+          {unique(name(id) + ".grad"), "gradient", gradient, shown(id), Pass::backward, mode});
+      for (const Listed& output : outputs_) {
+        if (shown(output.node) != shown(id)) continue;
+        listed_.push_back(
+            {unique(output.name + ".grad"), "gradient", gradient, shown(id), Pass::backward, mode});
+      }
     }
   }
 

@@ -33,18 +33,20 @@ namespace detail {
 
 inline NodeInfo node_info(const NamedGraph& graph, const NamedGraph::Listed& listed) {
   const Node& like = graph.node(listed.like);
+  const Formulas stored = graph.program().tables.formulas(graph.node(listed.node).shape);
   return {listed.name,
           listed.op,
           graph.scope(like.scope),
           listed.pass,
           like.type,
-          std::string(describe(graph.program().tables.formulas(like.shape)).view()),
+          std::string(describe(graph.order(listed).apply(stored, stored.rank)).view()),
           like.site.line == 0 ? "" : like.site.file,
           like.site.line};
 }
 
 inline NodeInfo node_info(const NamedGraph& graph, int id) {
-  return node_info(graph, {graph.name(id), graph.op(id), id, graph.shown(id), graph.pass(id)});
+  return node_info(
+      graph, {graph.name(id), graph.op(id), graph.shown(id), graph.shown(id), graph.pass(id)});
 }
 
 /// Whether `path` is `start`, or goes on from it after a dot.

@@ -47,48 +47,59 @@ class NumericsWatch {
     const int id = now.plan.steps[now.step].origin;
     const Node& node = graph_->node(id);
     const Index count = now.bound.dimensions.elements(node.shape);
-    const Holds holds = node.type == ElementType::float32
-                            ? scan_values(static_cast<const float*>(now.value), count)
-                            : scan_values(static_cast<const double*>(now.value), count);
+    const Specials found = node.type == ElementType::float32
+                               ? search(static_cast<const float*>(now.value), count)
+                               : search(static_cast<const double*>(now.value), count);
     // Inside a gradient rule, a later step may still discard the value, as it does below a `where`.
     if (node.origin > 0 && node.kind == Kind::map && !leaves_rule_[id]) return;
-    if (holds == Holds::nan ||
-        (holds == Holds::infinity && !allows_infinity_ && !inherits_infinity(id))) {
-      stop(id, holds == Holds::nan ? "NaN" : "infinity");
-    }
-    seen_[id] = holds;
+    if ((found & nan) != 0) stop(id, "NaN");
+    if (found != 0 && !allows_infinity_ && (found & ~meant(id)) != 0) stop(id, "infinity");
+    seen_[id] |= found;
   }
 
  private:
-  enum class Holds : std::uint8_t { unknown, numbers, infinity, nan };
+  /// A set of these.
+  using Specials = unsigned;
+  static constexpr Specials below = 1;  // -inf
+  static constexpr Specials above = 2;
+  static constexpr Specials nan = 4;
 
-  template <std::floating_point T>
-  static Holds scan_values(const T* values, Index count) {
-    Holds holds = Holds::numbers;
-    for (Index i = 0; i < count; ++i) {
-      if (std::isnan(values[i])) return Holds::nan;
-      if (std::isinf(values[i])) holds = Holds::infinity;
-    }
-    return holds;
+  static Specials special(double value) {
+    if (std::isfinite(value)) return 0;
+    if (std::isnan(value)) return nan;
+    return value < 0 ? below : above;
   }
 
-  /// An infinity that is written in the graph, as a mask's is, is meant, and so is what follows.
-  bool inherits_infinity(int id) const {
+  template <std::floating_point T>
+  static Specials search(const T* values, Index count) {
+    Specials found = 0;
+    for (Index i = 0; i < count; ++i) found |= special(values[i]);
+    return found;
+  }
+
+  /// The infinities that a node may hold: those written in the graph, as a mask's are, and those
+  /// that it can take over from its operands.
+  Specials meant(int id) const {
     const Program& program = graph_->program();
     const Node& node = graph_->node(id);
-    if (node.kind == Kind::literal)
-      return is_floating(node.type) && std::isinf(literal_value<double>(node.attribute));
-    if (node.kind == Kind::variable)
-      return program.tables.entries[static_cast<int>(node.attribute)].role == Role::constant;
+    if (node.kind == Kind::literal) return special(literal_value<double>(node.attribute));
+    if (node.kind == Kind::variable) {
+      const Entry& entry = program.tables.entries[static_cast<int>(node.attribute)];
+      return entry.role == Role::constant ? below | above : special(entry.initializer.a);
+    }
+    // No mask explains an infinite loss.
+    if (node.kind == Kind::reduce && node.shape == 0) return 0;
+    Specials all = 0;
     for (int k = 0; k < node.count; ++k) {
       const int operand = program.code.operand(id, k);
       if (!is_floating(graph_->node(operand).type)) continue;
-      if (seen_[operand] == Holds::infinity ||
-          (seen_[operand] == Holds::unknown && !is_computed(graph_->node(operand).kind) &&
-           inherits_infinity(operand)))
-        return true;
+      const Specials held = is_probed(graph_->node(operand).kind) ? seen_[operand] : meant(operand);
+      const Specials negated =
+          ((held & below) != 0 ? above : 0) | ((held & above) != 0 ? below : 0);
+      if (is<Mul>(node) || is<Div>(node)) all |= negated;
+      all |= is<Neg>(node) || (is<Sub>(node) && k == 1) ? negated : held;
     }
-    return false;
+    return all;
   }
 
   [[noreturn]] void stop(int id, const char* value) const {
@@ -106,7 +117,7 @@ class NumericsWatch {
 
   const NamedGraph* graph_;
   bool allows_infinity_;
-  Vec<Holds> seen_;
+  Vec<Specials> seen_;
   Vec<bool> leaves_rule_;
 };
 

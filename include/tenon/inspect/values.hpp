@@ -33,7 +33,8 @@ class Capture {
     });
   }
 
-  xt::xarray<T> result() const {
+  xt::xarray<T> result(bool training) const {
+    const bool exists = wanted_->mode != (training ? Mode::evaluation : Mode::training);
     std::vector<std::size_t> shape(axes_.size());
     std::transform(axes_.begin(), axes_.end(), shape.begin(),
                    [](const Axis& axis) { return axis.extent; });
@@ -45,7 +46,7 @@ class Capture {
         at += (axis->backwards ? axis->extent - 1 - rest % axis->extent : rest % axis->extent) *
               axis->stride;
       }
-      values.data()[i] = elements_[at];
+      values.data()[i] = exists ? elements_[at] : T{};
     }
     return values;
   }
@@ -77,13 +78,10 @@ class Capture {
       stride *= static_cast<std::size_t>(extent);
     };
     for (int axis = shape.rank - 1; axis >= 0; --axis) prepend(shape.extent[axis], false);
-    if (const Node& like = graph_.node(wanted_->like);
-        wanted_->like != wanted_->node && is<Relayout>(like)) {
-      const std::vector<Axis> stored = axes_;
-      for (int axis = 0; axis < shape.rank; ++axis) {
-        axes_[static_cast<std::size_t>(axis)] =
-            stored[static_cast<std::size_t>(AxisMap{like.attribute}.source(axis))];
-      }
+    const std::vector<Axis> stored = axes_;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      axes_[static_cast<std::size_t>(axis)] =
+          stored[static_cast<std::size_t>(graph_.order(*wanted_).source(axis))];
     }
     for (int loop = node.region; loop != 0; loop = graph_.node(loop).region) {
       prepend(now.bound.dimensions.elements(graph_.node(loop).shape),
@@ -113,7 +111,7 @@ xt::xarray<T> inspect(Model<Net, D>& model, std::string_view name, const A&... a
     auto& workspace = detail::ModelAccess::workspace(model);
     workspace.execute(workspace.bind(Call::Compiled::get(), all), all,
                       [&](const detail::RunPoint& now) { capture.take(now); });
-    return capture.result();
+    return capture.result(Call::training());
   } else {
     detail::report(Wrong{});
     return {};

@@ -29,6 +29,13 @@ struct GroupsDoNotFit {
   static_assert(never<Channels...>, "tenon: the groups must divide the channels, both in and out");
 };
 
+template <class... Options>
+struct OptionsAsArgument {
+  static_assert(never<Options...>,
+                "tenon: these options decide the shape, so they are a template argument: "
+                "conv2d<Out, Kernel, ConvOptions{...}>");
+};
+
 template <class... InputAndWeight>
 struct WeightDoesNotFit {
   static_assert(never<InputAndWeight...>,
@@ -37,11 +44,11 @@ struct WeightDoesNotFit {
 };
 
 template <int Rank>
-constexpr Slidings<Rank> conv_windows(Sides kernel, const ConvOptions& options) {
+constexpr Slidings<Rank> conv_windows(Sides kernel, const ConvOptions& options, bool transposed) {
   Slidings<Rank> windows{Sliding::of(kernel.height, options.stride.height, options.padding.height,
-                                     options.dilation.height),
+                                     options.dilation.height, transposed),
                          Sliding::of(kernel.width, options.stride.width, options.padding.width,
-                                     options.dilation.width)};
+                                     options.dilation.width, transposed)};
   windows.height.padding_after -= options.output_padding.height;
   windows.width.padding_after -= options.output_padding.width;
   return windows;
@@ -60,7 +67,7 @@ struct ConvShape {
   static constexpr int rank = Rank;
   static constexpr bool spreads = Transposed;
   static constexpr int groups = Options.groups;
-  static constexpr Slidings<Rank> windows = conv_windows<Rank>(Kernel, Options);
+  static constexpr Slidings<Rank> windows = conv_windows<Rank>(Kernel, Options, Transposed);
   static constexpr bool is_valid = windows.is_valid() && groups > 0 &&
                                    has_valid_output_padding(Options, Transposed);
 
@@ -180,7 +187,19 @@ constexpr auto conv_transpose2d(const Label& label, const X& x, const ConvInit& 
       label, x, Options.bias, initial);
 }
 
-// The same with a weight of the caller's, and no bias: `conv2d<ConvOptions{.stride = 2}>(x,
+// These only explain.
+
+template <auto Out, int Kernel, detail::Operand X>
+constexpr auto conv1d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <auto Out, Sides Kernel, detail::Operand X>
+constexpr auto conv2d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+// With a weight of the caller's, and no bias: `conv2d<ConvOptions{.stride = 2}>(x,
 // weight)`.
 
 template <ConvOptions Options = ConvOptions{}, detail::Operand X, detail::Operand W>

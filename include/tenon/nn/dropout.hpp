@@ -19,9 +19,10 @@ constexpr Value record_dropout(const Label& label, Value x, double probability) 
       declare_source(graph, make_entry(Role::training, x.type(), 0, init::constant(probability)),
                      graph.scope.text, "p", graph.sharing);
   const Value dropped = compare<Less>(draw, rate);
-  const Value scale = 1.0 / (1.0 - rate);
+  const Value one = literal(x, 1);
+  const Value scale = 1.0 / select(compare<Less>(rate, one), 1.0 - rate, one);
   const Value factor = select(dropped, literal(x, 0), scale);
-  return x * ByMode::record(factor, stretch(literal(x, 1), x.shape()));
+  return x * ByMode::record(factor, stretch(one, x.shape()));
 }
 
 }  // namespace detail

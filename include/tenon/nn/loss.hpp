@@ -86,10 +86,11 @@ constexpr auto binary_cross_entropy(const A& probability, const B& target,
                                     detail::Caller caller = {}) {
   return detail::elementwise_loss(
       caller, probability, target, [](detail::Value p, detail::Value wanted) {
-        if (detail::is<Sigmoid>(p.node()))
-          return detail::binary_loss_of_logits(p.operand(0), wanted);
         const detail::Value log_yes = detail::bounded_log(p);
-        return detail::binary_loss(log_yes, detail::bounded_log(1.0 - p), wanted);
+        const detail::Value plain =
+            detail::binary_loss(log_yes, detail::bounded_log(1.0 - p), wanted);
+        if (!detail::is<Sigmoid>(p.node())) return plain;
+        return detail::stable_form(detail::binary_loss_of_logits(p.operand(0), wanted), plain, p);
       });
 }
 

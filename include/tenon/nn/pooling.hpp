@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/nn/window.hpp>
+#include <tenon/ops/reshape.hpp>
 
 namespace tenon {
 
@@ -52,25 +53,37 @@ constexpr auto pool(Site site, const X& tensor) {
     const Value x = value_of(tensor);
     const AtSite at(x.graph, site);
     constexpr Slides slides = Op::windows.slides();
-    const Value images = channels_last(x);
+    // Kernels keep one running sum for each window.
+    constexpr bool is_long =
+        !std::same_as<Fold, WindowMax> && slides.height.taps * slides.width.taps > 256;
+    const Value images = convert(channels_last(x), is_long ? ElementType::float64 : x.type());
     Value y = slide<Fold>(x.graph->store(slides),
                           stored_shape(x.graph, ResultOf<Op, X>::type.shape), images);
     if constexpr (!std::same_as<Fold, WindowMax>) {
       y = y / (Options.count_padding ? literal(y, slides.height.taps * slides.width.taps)
                                      : window_sizes(y, images));
     }
-    return ResultOf<Op, X>(channels_first(Op::windows.requiring_room(y, x)));
+    return ResultOf<Op, X>(channels_first(Op::windows.requiring_room(convert(y, x.type()), x)));
   }
 }
+
+template <int Factor>
+struct Enlarged {
+  static constexpr Type infer(Type x) {
+    for (int axis = 2; axis < x.shape.rank; ++axis)
+      x.shape.extent[axis] = x.shape.extent[axis] * Factor;
+    return x;
+  }
+};
 
 template <class Op, class X>
 constexpr auto pool_globally(Site site, const X& x) {
   if constexpr (!Sound<X>) {
     return invalid(Unsound<X>{});
   } else if constexpr (X::rank == 3) {
-    return reduce<Op, false, 2>(site, x);
+    return reduce<Op, std::false_type, 2>(site, x);
   } else if constexpr (X::rank == 4) {
-    return reduce<Op, false, 2, 3>(site, x);
+    return reduce<Op, std::false_type, 2, 3>(site, x);
   } else {
     return invalid(NotImages<Shown<X>>{});
   }
@@ -101,7 +114,29 @@ constexpr auto avg_pool2d(const X& x, detail::Caller caller = {}) {
   return detail::pool<WindowSum<false>, 2, Sides(Kernel), Options>(caller, x);
 }
 
-// These give [batch, channels].
+/// Repeats each pixel `Factor` times along each axis after the channels.
+template <int Factor, detail::Operand X>
+  requires(Factor > 0)
+constexpr auto upsample(const X& x, detail::Caller caller = {}) {
+  if constexpr (!detail::Sound<X>) {
+    return detail::invalid(detail::Unsound<X>{});
+  } else if constexpr (X::rank != 3 && X::rank != 4) {
+    return detail::invalid(detail::NotImages<detail::Shown<X>>{});
+  } else {
+    using Result = detail::ResultOf<detail::Enlarged<Factor>, X>;
+    detail::Recorder* graph = value_of(x).graph;
+    const detail::AtSite at(graph, caller);
+    const detail::Axes copies = detail::axis_bit(2) | (X::rank == 4 ? detail::axis_bit(4) : 0);
+    const detail::Value once = detail::insert_axes(detail::channels_last(value_of(x)), copies);
+    detail::Extents shape = once.extents();
+    shape.extent[2] = shape.extent[2 * X::rank - 4] = Factor;
+    const detail::Value repeated = detail::stretch(once, graph->intern(shape));
+    return Result(detail::channels_first(
+        detail::emit_shaped<Regroup>(repeated, detail::stored_shape(graph, Result::type.shape))));
+  }
+}
+
+// These give [batch, channels]. Equal maxima share the gradient.
 
 template <detail::Operand X>
 constexpr auto global_max_pool(const X& x, detail::Caller caller = {}) {

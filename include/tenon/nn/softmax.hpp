@@ -57,15 +57,21 @@ constexpr auto softmax(const X& x, detail::Caller caller = {}) {
   return detail::normalize<Softmax, Axis>(caller, x);
 }
 
+template <detail::Operand X>
+constexpr auto softmax(const X&, std::integral auto) {
+  return detail::invalid(detail::AxisAsArgument<X>{});
+}
+
 /// The stable form: finite even where the probability rounds to 0.
 template <class X>
 constexpr Expr<LogSoftmax, X> log(const Expr<Softmax, X>& probabilities,
                                   detail::Caller caller = {}) {
   const detail::Value value = value_of(probabilities);
   const detail::AtSite at(value.graph, caller);
+  const detail::Value plain = detail::emit<Log>(value);
   // The expression may have been assigned another tensor since.
-  return Expr<LogSoftmax, X>(detail::is<Exp>(value.node()) ? value.operand(0)
-                                                           : detail::emit<Log>(value));
+  return Expr<LogSoftmax, X>(
+      detail::is<Exp>(value.node()) ? detail::stable_form(value.operand(0), plain, value) : plain);
 }
 
 }  // namespace tenon

@@ -2,6 +2,8 @@
 // layout of their primitives.
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <tenon/core/slide.hpp>
 #include <tenon/ops/reduce.hpp>
 #include <tenon/ops/window.hpp>
@@ -17,8 +19,9 @@ struct Sides {
   constexpr Sides(int down, int across) : height(down), width(across) {}
 };
 
-/// As padding: what makes the result as large as the input, divided by the stride and rounded up.
-inline constexpr int same = -1;
+/// As padding: what makes the result as large as the input, divided by the stride and rounded up;
+/// or for a transposed convolution, times the stride.
+inline constexpr int same = std::numeric_limits<int>::min();
 
 namespace detail {
 
@@ -28,11 +31,13 @@ struct Sliding {
   Index padding_after = 0;
 
   /// `same` puts an odd element of padding at the end.
-  static constexpr Sliding of(int taps, int stride, int padding, int dilation = 1) {
+  static constexpr Sliding of(int taps, int stride, int padding, int dilation = 1,
+                              bool transposed = false) {
     Slide slide{taps, stride, padding, dilation};
     if (padding != same) return {slide, padding};
-    slide.padding = (slide.span() - 1) / 2;
-    return {slide, slide.span() - 1 - slide.padding};
+    const Index both = slide.span() - (transposed ? stride : 1);
+    slide.padding = std::max(both, Index{0}) / 2;
+    return {slide, both - slide.padding};
   }
 
   constexpr bool is_valid() const {

@@ -40,6 +40,8 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
   const Value seed = declare_source(graph, seed_entry, "", "random.seed", true);
   const Value step =
       declare_source(graph, make_entry(Role::training, integer, 0), "", random_step_name, true);
+  const int outer = graph.scope_id;
+  graph.enter_scope(label.text().text);
   // Each use of a shared name draws numbers of its own.
   Entry& named = graph.tables.entries[stream];
   const Value key =
@@ -53,6 +55,7 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
   }
   const Value draw = emit_map(info<Uniform>, type, key, position, step);
   graph.nodes[draw.id].attribute = graph.mode == Mode::training ? 1 : 0;
+  graph.scope_id = outer;
   return draw;
 }
 

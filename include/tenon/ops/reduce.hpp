@@ -42,7 +42,13 @@ constexpr Value with_kept_axes(Value reduced, Value x, Axes axes) {
 
 /// `result`, in a run where `x` has at least so many items along `axes`.
 constexpr Value requiring_items(Value result, Value x, Axes axes, int least = 1) {
-  if (x.graph->tables.dimensions_of(x.shape()) == 0) return result;
+  const Extents shape = x.extents();
+  Index fixed = 1;  // 0 if it isn't known yet
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (has_axis(axes, axis))
+      fixed = std::min<Index>(fixed * std::max<Index>(shape.extent[axis], 0), least);
+  }
+  if (fixed >= least) return result;
   const AttributePair wanted{static_cast<int>(axes), least};
   return after(result, {x.graph, x.graph->add(info<RequireItems>, ElementType::boolean, x.shape(),
                                               wanted.bits())});
@@ -190,13 +196,23 @@ inline constexpr std::true_type keepdim;
 
 namespace detail {
 
+/// A number is let in only to be explained.
 template <class T>
-concept KeepFlag = std::same_as<T, std::true_type> || std::same_as<T, std::false_type>;
+concept KeepFlag = std::same_as<T, std::true_type> || std::same_as<T, std::false_type> || Number<T>;
 
-template <class Op, bool Keep, int... Axis, class X, std::same_as<double>... Settings>
+template <class... Operand>
+struct AxisAsArgument {
+  static_assert(
+      never<Operand...>,
+      "tenon: axes are template arguments, as in sum<1>(x); for the greater of two, use maximum");
+};
+
+template <class Op, class Keep, int... Axis, class X, std::same_as<double>... Settings>
 constexpr auto reduce(Site site, const X& x, Settings... settings) {
   if constexpr (!Sound<X>) {
     return invalid(Unsound<X>{});
+  } else if constexpr (Number<Keep>) {
+    return invalid(AxisAsArgument<Shown<X>>{});
   } else if constexpr (!are_axes<X::rank, Axis...>()) {
     return invalid(NoSuchAxis<Shown<X>>{});
   } else if constexpr (Op::domain == Domain::floating && !is_floating(X::type.element)) {
@@ -207,7 +223,8 @@ constexpr auto reduce(Site site, const X& x, Settings... settings) {
     constexpr Axes axes = (axis_bit(resolve_axis(Axis, X::rank)) | ... |
                            (sizeof...(Axis) == 0 ? all_axes(X::rank) : 0U));
     const AtSite at(value_of(x).graph, site);
-    return ExprOf<Reduction<Op, axes, Keep>, X>(Op::record(value_of(x), axes, Keep, settings...));
+    return ExprOf<Reduction<Op, axes, Keep::value>, X>(
+        Op::record(value_of(x), axes, Keep::value, settings...));
   }
 }
 
@@ -218,43 +235,43 @@ constexpr auto reduce(Site site, const X& x, Settings... settings) {
 /// Integers and bools sum to int64.
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto sum(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Sum, Keep::value, Axis...>(caller, x);
+  return detail::reduce<Sum, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto mean(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Mean, Keep::value, Axis...>(caller, x);
+  return detail::reduce<Mean, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto max(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Max, Keep::value, Axis...>(caller, x);
+  return detail::reduce<Max, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto min(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Min, Keep::value, Axis...>(caller, x);
+  return detail::reduce<Min, Keep, Axis...>(caller, x);
 }
 
 /// The first position of the maximum, in row-major order of the reduced axes, as int64.
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto argmax(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<ArgMax, Keep::value, Axis...>(caller, x);
+  return detail::reduce<ArgMax, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto argmin(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<ArgMin, Keep::value, Axis...>(caller, x);
+  return detail::reduce<ArgMin, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto all(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<All, Keep::value, Axis...>(caller, x);
+  return detail::reduce<All, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto any(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Any, Keep::value, Axis...>(caller, x);
+  return detail::reduce<Any, Keep, Axis...>(caller, x);
 }
 
 }  // namespace tenon

@@ -124,13 +124,13 @@ struct LogSumExp : detail::RealReducer {
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto logsumexp(const X& x, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<LogSumExp, Keep::value, Axis...>(caller, x);
+  return detail::reduce<LogSumExp, Keep, Axis...>(caller, x);
 }
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto variance(const X& x, VarianceOptions options = {}, Keep = {},
                         detail::Caller caller = {}) {
-  return detail::reduce<Variance, Keep::value, Axis...>(caller, x, options.correction);
+  return detail::reduce<Variance, Keep, Axis...>(caller, x, options.correction);
 }
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep>
 constexpr auto variance(const X& x, Keep keep, detail::Caller caller = {}) {
@@ -140,7 +140,7 @@ constexpr auto variance(const X& x, Keep keep, detail::Caller caller = {}) {
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto stddev(const X& x, VarianceOptions options = {}, Keep = {},
                       detail::Caller caller = {}) {
-  return detail::reduce<StandardDeviation, Keep::value, Axis...>(caller, x, options.correction);
+  return detail::reduce<StandardDeviation, Keep, Axis...>(caller, x, options.correction);
 }
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep>
 constexpr auto stddev(const X& x, Keep keep, detail::Caller caller = {}) {
@@ -149,7 +149,7 @@ constexpr auto stddev(const X& x, Keep keep, detail::Caller caller = {}) {
 
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep = std::false_type>
 constexpr auto norm(const X& x, NormOptions options = {}, Keep = {}, detail::Caller caller = {}) {
-  return detail::reduce<Norm, Keep::value, Axis...>(caller, x, options.p);
+  return detail::reduce<Norm, Keep, Axis...>(caller, x, options.p);
 }
 template <int... Axis, detail::Operand X, detail::KeepFlag Keep>
 constexpr auto norm(const X& x, Keep keep, detail::Caller caller = {}) {

@@ -90,10 +90,13 @@ class BoundPlan {
     dimensions.bind(ports, needed);
     for (const ItemsCheck& check : plan_->items_checks) {
       if (dimensions.elements(check.shape, check.axes) >= check.least) continue;
-      const std::string trouble =
-          check.least == 1 ? " is empty, so it has no mean, maximum or minimum"
-                           : join(" is too short along axis ", std::countr_zero(check.axes),
-                                  " for the ", check.least, " items needed");
+      std::string trouble = " is empty, so it has no mean, maximum or minimum";
+      if (check.least > 1) {
+        trouble = join(std::has_single_bit(check.axes)
+                           ? join(" is too short along axis ", std::countr_zero(check.axes))
+                           : " is too small",
+                       " for the ", check.least, " items needed");
+      }
       dimensions.fail_for(check.shape, join(trouble, " at ", describe(check.site).view()));
     }
     for (Attachment& attachment : attachments) attachment.bytes = bytes(attachment.slot);

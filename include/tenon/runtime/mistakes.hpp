@@ -43,12 +43,15 @@ struct NotAssignable {
 };
 template <class... NameAndLine>
 struct TwoWrites {
-  static_assert(never<NameAndLine...>, "tenon: the run writes this tensor twice");
+  static_assert(never<NameAndLine...>,
+                "tenon: the run writes this tensor twice; of a shared batch_norm, give all uses "
+                "but one {.update = false}");
 };
 template <class... NameAndLine>
 struct LeavesScan {
   static_assert(never<NameAndLine...>,
-                "tenon: values leave a scan's cell only as its carry or its output");
+                "tenon: values leave a scan's cell only as its carry or its output; a batch_norm "
+                "there needs {.update = false}");
 };
 template <class... NameAndLine>
 struct UnknownScope {

@@ -66,6 +66,10 @@ struct Net {
     auto a = conv2d<6, 3, {.groups = 3}>("conv", picture);
 #elif defined(CONV_WEIGHT)  // a weight is | float[batch, 4, 14, 14] | float[784, 10]
     auto a = conv2d(picture, w);
+#elif defined(CONV_OPTIONS)  // they are a template argument
+    auto a = conv2d<8, 3>("conv", picture, {.padding = 1});
+#elif defined(AXIS_AS_ARGUMENT)  // axes are template arguments | float[batch, 10]
+    auto a = sum(logits, 1);
 #elif defined(POOL_PADDING)  // at most half its kernel
     auto a = max_pool2d<2, {.padding = 2}>(picture);
 #elif defined(CONCAT_SHAPES)  // may differ only along | float[batch, 10] | float[frames, 784]

@@ -1,0 +1,79 @@
+// What differentiation does to gradients besides applying each op's rule.
+#pragma once
+
+#include <tenon/ops/reduce.hpp>
+#include <tenon/ops/slice.hpp>
+#include <tenon/ops/window.hpp>
+
+namespace tenon::detail {
+
+/// Sums the gradient of a broadcast operand down to that operand's shape.
+constexpr Value sum_to(Value gradient, int shape) {
+  const Extents from = gradient.extents();
+  const Extents to = gradient.graph->tables.shapes[shape];
+  const int added = from.rank - to.rank;
+  Axes repeated = 0;
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if (from.extent[axis] != (axis < added ? 1 : to.extent[axis - added]))
+      repeated |= axis_bit(axis);
+  }
+  if (repeated == 0) {
+    AxisMap trailing;
+    for (int axis = 0; axis < to.rank; ++axis) trailing.set(axis, axis + added);
+    return emit_shaped<Permute>(gradient, shape, trailing.bits);
+  }
+  return emit_shaped<Sum>(gradient, shape, repeated);
+}
+
+/// `a + b`. The gradients of slices that don't overlap are put side by side instead.
+constexpr Value sum_of(Value a, Value b) {
+  if (a.node().kind != Kind::assemble || b.node().kind != Kind::assemble || b.node().count != 1 ||
+      a.node().region != b.node().region) {
+    return a + b;
+  }
+  const Range added = Range::of(b.operand(0).node().attribute);
+  const Index length = b.operand(0).extents().extent[added.axis];
+  Index covered = length;
+  for (int k = 0; k < a.node().count; ++k) {
+    const Range range = Range::of(a.operand(k).node().attribute);
+    const Index taken = a.operand(k).extents().extent[added.axis];
+    if (range.axis != added.axis || range.step != 1 || added.step != 1 ||
+        std::min({range.start, added.start, taken, length}) < 0 ||
+        (range.start < added.start + length && added.start < range.start + taken)) {
+      return a + b;
+    }
+    covered += taken;
+  }
+  const Value both = emit_shaped<Assemble>(b.operand(0), a.shape(),
+                                           covered == a.extents().extent[added.axis] ? 0 : 1);
+  for (int k = 0; k < a.node().count; ++k) a.graph->attach(a.operand(k).id);
+  return both;
+}
+
+/// A product's Backward, without the NaN and infinity of the rows (side 0) or columns (side 1)
+/// whose gradient is all zero; of a convolution, the images. Weights are taken to be finite, which
+/// saves a pass over them.
+constexpr Backward absorbing_product(const Backward& back, int side) {
+  const Value x = back[side];
+  if (x.graph->nodes[x.graph->storage(x.id)].kind == Kind::variable) return back;
+  const Value zero = literal(x, 0);
+  const Value one = literal(x, 1);
+  const Node node = back.result.node();
+  const int rank = back.gradient.rank();
+  // The axes of the gradient that one part of `x` reaches.
+  Axes reached = side == 0 ? axis_bit(rank - 1) : all_axes(rank - 1);
+  if (side == 1 && x.rank() > 2) reached = axis_bit(rank - 2);
+  if (node.kind == Kind::convolution) {
+    if (side == 1 || is<Correlate>(node)) return back;
+    reached = all_axes(rank) & ~axis_bit(0);
+  }
+  const Value used = select(compare<Equal>(back.gradient, zero), zero, one);
+  const Value uses = emit_reduce<Sum>(used, reached, side == 0 || x.rank() > 2);
+  const Value finite = compare<Less>(emit<Maximum>(x, -x), literal(x, Min::identity<double>));
+  const Value clean = emit<Absorb>(select(finite, one, uses), x);
+  const int id = x.graph->add(*node.op, node.type, node.shape, node.attribute,
+                              side == 0 ? clean.id : back[0].id, side == 0 ? back[1].id : clean.id);
+  return {{x.graph, id}, back.gradient};
+}
+
+}  // namespace tenon::detail
