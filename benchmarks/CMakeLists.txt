@@ -8,6 +8,12 @@ add_executable(workloads ${sources})
 target_link_libraries(workloads PRIVATE tenon benchmark::benchmark_main tenon_native tenon_warnings)
 add_test(NAME workloads COMMAND workloads --benchmark_min_time=0.01)
 
+if(TENON_LINT) # clang-tidy reads the workloads as one unit, which is much faster.
+  list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"  // NOLINT\n" OUTPUT_VARIABLE lines)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_workloads.cpp ${lines})
+  set_target_properties(workloads PROPERTIES SOURCES ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_workloads.cpp)
+endif()
+
 # compile_cost.py repeats these programs' commands from compile_commands.json.
 function(add_compile_time_program name)
   add_executable(compile_${name} compile_time/${name}.cpp)

@@ -1,6 +1,7 @@
 # How Tenon's own tests, examples and benchmarks are compiled. None of it reaches a user's targets.
 
 option(TENON_NATIVE "Compile tests, examples and benchmarks for this machine's processor" OFF)
+option(TENON_LINT "Join tests and benchmarks into a few units, for clang-tidy" OFF)
 option(TENON_WARNINGS_AS_ERRORS "Stop at a warning in tests, examples and benchmarks" OFF)
 
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -2,7 +2,7 @@
 # needs no change here.
 
 option(TENON_TEST_UNITS "Build the doctest programs" ON)
-option(TENON_LINT "Join the tests into units for clang-tidy" OFF)
+
 option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and flags" ON)
 
 option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
@@ -27,8 +27,7 @@ target_link_libraries(test_main PRIVATE test_settings)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(test_headers OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_headers PRIVATE test_settings tenon_native)
-target_precompile_headers(test_headers PRIVATE
-                          <doctest/doctest.h> <tenon/core/xtensor.hpp> <xsimd/xsimd.hpp>)
+target_precompile_headers(test_headers PRIVATE <support/reference.hpp> <tenon/tenon.hpp>)
 # With timestamps inside, Clang would reject a precompiled header that ccache had kept.
 target_compile_options(test_headers PRIVATE
                        "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
@@ -61,10 +60,17 @@ foreach(source IN LISTS sources)
   target_sources(${name}_tests PRIVATE ${source})
 endforeach()
 
+if(TARGET nn_tests) # The longest run starts first.
+  set_tests_properties(nn PROPERTIES COST 1)
+endif()
+
 # Builds the kernel tests for the x86 features that follow the name, and runs them where the
 # processor has them all.
 function(add_instruction_set_test name)
-  add_test_program(kernels_${name} cpu/kernels_test.cpp cpu/windows_test.cpp ops/function_values_test.cpp)
+  add_test_program(kernels_${name} cpu/kernels_test.cpp)
+  if(TENON_TEST_LEVEL GREATER 0) # Unoptimized, these take minutes; then they run only natively.
+    target_sources(kernels_${name}_tests PRIVATE cpu/windows_test.cpp ops/function_values_test.cpp)
+  endif()
   list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
   target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
   

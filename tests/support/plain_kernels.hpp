@@ -44,7 +44,8 @@ inline detail::Index across_tap(const detail::Slide& slide, bool spreads, detail
 template <class T>
 T element_of(const detail::Launch& launch, int argument, detail::Index i, detail::Index j,
              detail::Index k, detail::Index m) {
-  return *detail::ElementPort{launch.arguments, {i, j, k, m}, nullptr}.address<T>(argument);
+  const detail::Index* stride = launch.arguments[argument].stride;
+  return launch.first<T>(argument)[i * stride[0] + j * stride[1] + k * stride[2] + m * stride[3]];
 }
 
 template <class T>

@@ -7,9 +7,7 @@
 #include <tenon/graph/tables.hpp>
 #include <utility>
 
-namespace tenon {
-
-namespace detail {
+namespace tenon::detail {
 
 class Recorder : public CodeBuilder {
  public:
@@ -194,5 +192,4 @@ class AtSite {
   Site outer_;
 };
 
-}  // namespace detail
-}  // namespace tenon
+}  // namespace tenon::detail

@@ -11,7 +11,6 @@ namespace tenon {
 
 /// What happens to the gradients before the optimizer sees them, in this order.
 struct MinimizeOptions {
-  // NOLINTBEGIN(readability-redundant-member-init): without them, leaving a field out is a warning.
   /// Whole names of scopes or parameters: "gen" is gen.fc.weight, but not generator.w.
   detail::NameList only{};
   detail::NameList except{};
@@ -22,7 +21,6 @@ struct MinimizeOptions {
   /// Limits the norm of all gradients together. It becomes the variable `action.clip_norm`, and
   /// `action.gradient_norm` is the norm that the last step compared with it.
   std::optional<double> clip_norm{};
-  // NOLINTEND(readability-redundant-member-init)
 };
 
 namespace detail {
