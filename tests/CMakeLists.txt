@@ -73,7 +73,6 @@ function(add_instruction_set_test name)
   endif()
   list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
   target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
-  
 
   list(TRANSFORM ARGN REPLACE ".+" "__builtin_cpu_supports(\"\\0\")" OUTPUT_VARIABLE checks)
   list(JOIN checks " && " supported)
@@ -86,7 +85,7 @@ function(add_instruction_set_test name)
   endif()
 endfunction()
 
-if(TENON_TEST_UNITS AND  CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+if(TENON_TEST_UNITS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   include(CheckCXXSourceRuns)
   add_instruction_set_test(sse2 sse2)
   add_instruction_set_test(avx2 avx2 fma)
