@@ -3,9 +3,9 @@ project(tenon VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural networks that the C++ compiler checks, differentiates and fuses")
 
 option(TENON_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(TENON_BUILD_EXAMPLES "Build the examples (needs CLI11 and zlib)" OFF)
+option(TENON_BUILD_EXAMPLES "Build the examples (needs CLI11, nlohmann-json and zlib)" OFF)
 option(TENON_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
-option(TENON_BUILD_TESTS "Build the tests (needs doctest and zlib)" OFF)
+option(TENON_BUILD_TESTS "Build the tests (needs doctest, nlohmann-json and zlib)" OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -30,7 +30,8 @@ endfunction()
 
 tenon_add_component(data ZLIB::ZLIB)
 tenon_add_component(inspect)
-tenon_add_component(train)
+tenon_add_component(io nlohmann_json::nlohmann_json ZLIB::ZLIB)
+tenon_add_component(train tenon::data tenon::inspect tenon::io)
 
 if(TENON_INSTALL)
   include(cmake/install.cmake)

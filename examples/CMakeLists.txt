@@ -1,6 +1,7 @@
 # Each NAME.cpp is one program, which `./dev run NAME` builds and runs.
 
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

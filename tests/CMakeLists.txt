@@ -9,7 +9,10 @@ option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
 
 set(TENON_TEST_LEVEL 1 CACHE STRING "The optimization level of the doctest programs")
 
+set(TENON_PYTHON "" CACHE FILEPATH "A Python with numpy, safetensors and tensorboard, for interop/")
+
 find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(test_settings INTERFACE)
@@ -44,6 +47,9 @@ if(TENON_LINT)
 endif()
 if(NOT TENON_TEST_UNITS)
   set(sources "")
+elseif(NOT TENON_PYTHON)
+  message(STATUS "TENON_PYTHON is not set, so the tests in interop/ are left out")
+  list(FILTER sources EXCLUDE REGEX "^interop/")
 endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
@@ -60,6 +66,9 @@ foreach(source IN LISTS sources)
   target_sources(${name}_tests PRIVATE ${source})
 endforeach()
 
+if(TARGET interop_tests)
+  set_tests_properties(interop PROPERTIES ENVIRONMENT TENON_PYTHON=${TENON_PYTHON})
+endif()
 if(TARGET nn_tests) # The longest run starts first.
   set_tests_properties(nn PROPERTIES COST 1)
 endif()

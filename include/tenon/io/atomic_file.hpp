@@ -1,0 +1,123 @@
+// Writes a file so that its path shows the old contents or all of the new, whatever happens.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <random>
+#include <tenon/core/error.hpp>
+#include <tenon/io/descriptor.hpp>
+
+namespace tenon::detail {
+
+/// How the name of a file that is not yet complete starts.
+inline constexpr std::string_view unfinished_prefix = ".tenon-unfinished-";
+
+inline std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+inline std::filesystem::path unfinished_name(const std::filesystem::path& beside) {
+  std::random_device random;
+  return folder_of(beside) / join(unfinished_prefix, random(), "-", random());
+}
+
+/// Makes a change of the folder's names survive a power cut. Some file systems can't, and say so.
+[[nodiscard]] inline bool sync_folder(const std::filesystem::path& folder) {
+  const Descriptor opened(folder, O_RDONLY | O_DIRECTORY);
+  if (!opened) return errno == EACCES;
+  return ::fsync(opened.number()) == 0 || errno == EINVAL;
+}
+
+inline void make_folders(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail("cannot make the folder '", folder.string(), "': ", error.message());
+}
+
+/// Nothing shows at the path until `commit`.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path) : shown_(path.string()), target_(path) {
+    if (!path.has_filename()) reject("that is not the name of a file");
+    follow_links();
+    struct stat old{};
+    const bool replaces = ::stat(target_.c_str(), &old) == 0;
+    if (replaces && !S_ISREG(old.st_mode))
+      reject(S_ISDIR(old.st_mode) ? "it is a folder" : "it is not a regular file");
+    open_temporary();
+    // A private file stays private. File systems without modes refuse, which does no harm.
+    if (replaces) ::fchmod(file_.number(), old.st_mode & 0777);
+  }
+
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  ~AtomicFile() {
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  }
+
+  std::uint64_t size() const { return size_; }
+
+  void append(std::span<const std::byte> bytes) {
+    overwrite(size_, bytes);
+    size_ += bytes.size();
+  }
+
+  void overwrite(std::uint64_t offset, std::span<const std::byte> bytes) {
+    if (!file_.write_at(offset, bytes)) reject(system_cause());
+  }
+
+  void commit() {
+    if (::fsync(file_.number()) != 0) reject(system_cause());
+    if (temporary_.empty()) {
+      const std::filesystem::path name = unfinished_name(target_);
+      if (::linkat(AT_FDCWD, own_link().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+        reject(system_cause());
+      temporary_ = name;
+    }
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) reject(system_cause());
+    temporary_.clear();
+    if (!sync_folder(folder_of(target_))) reject(system_cause());
+  }
+
+  template <class... Parts>
+  [[noreturn]] void reject(const Parts&... cause) const {
+    fail("cannot write '", shown_, "': ", cause...);
+  }
+
+ private:
+  /// Renaming onto a symbolic link would replace the link, not the file that it leads to.
+  void follow_links() {
+    std::error_code no_link;
+    for (int hops = 0; hops < 40; ++hops) {
+      const std::filesystem::path next = std::filesystem::read_symlink(target_, no_link);
+      if (no_link) return;
+      target_ = folder_of(target_) / next;
+    }
+    reject(std::generic_category().message(ELOOP));
+  }
+
+  std::string own_link() const { return join("/proc/self/fd/", file_.number()); }
+
+  void open_temporary() {
+#ifdef O_TMPFILE
+    // A file with no name leaves nothing behind if the process is killed.
+    file_ = Descriptor(folder_of(target_), O_WRONLY | O_TMPFILE);
+    if (file_ && ::access(own_link().c_str(), F_OK) == 0) return;
+#endif
+    const std::filesystem::path name = unfinished_name(target_);
+    Descriptor named(name, O_WRONLY | O_CREAT | O_EXCL);
+    if (!named) reject(system_cause());
+    file_ = std::move(named);
+    temporary_ = name;
+  }
+
+  std::string shown_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,48 @@
+// CRC-32C (Castagnoli), which TensorBoard's files require and zlib lacks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+namespace tenon::detail {
+
+struct CrcTables {
+  static constexpr std::size_t stride = 16;
+  std::uint32_t after[stride][256]{};  // [n][b]: the remainder of the byte b and n zero bytes
+
+  CrcTables() {
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
+      std::uint32_t remainder = byte;
+      for (auto& table : after) {
+        for (int bit = 0; bit < 8; ++bit)
+          remainder = (remainder >> 1U) ^ ((remainder & 1U) * 0x82F63B78U);
+        table[byte] = remainder;
+      }
+    }
+  }
+
+  template <std::size_t... At>
+  std::uint32_t advance(std::uint32_t crc, const unsigned char* bytes,
+                        std::index_sequence<At...>) const {
+    constexpr std::size_t count = sizeof...(At);
+    const std::uint32_t left = count < 4 ? crc >> (8 * count % 32) : 0;
+    return (after[count - 1 - At][bytes[At] ^ (At < 4 ? (crc >> (8 * At % 32)) & 0xFFU : 0)] ^ ... ^
+            left);
+  }
+};
+
+/// `before` is the checksum of the bytes that came earlier.
+inline std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before = 0) {
+  static const CrcTables tables;
+  const auto* next = reinterpret_cast<const unsigned char*>(bytes.data());
+  std::size_t left = bytes.size();
+  std::uint32_t crc = ~before;
+  for (; left >= CrcTables::stride; left -= CrcTables::stride, next += CrcTables::stride)
+    crc = tables.advance(crc, next, std::make_index_sequence<CrcTables::stride>());
+  for (; left > 0; --left, ++next) crc = tables.advance(crc, next, std::index_sequence<0>());
+  return ~crc;
+}
+
+}  // namespace tenon::detail
