@@ -22,6 +22,14 @@ inline std::filesystem::path unfinished_name(const std::filesystem::path& beside
   return folder_of(beside) / join(unfinished_prefix, random(), "-", random());
 }
 
+/// `path`, or that with the first number after it that no file has.
+inline std::filesystem::path unused_name(const std::filesystem::path& path) {
+  std::filesystem::path name = path;
+  for (int number = 1; ::access(name.c_str(), F_OK) == 0; ++number)
+    name = join(path.string(), ".", number);
+  return name;
+}
+
 /// Makes a change of the folder's names survive a power cut. Some file systems can't, and say so.
 [[nodiscard]] inline bool sync_folder(const std::filesystem::path& folder) {
   const Descriptor opened(folder, O_RDONLY | O_DIRECTORY);

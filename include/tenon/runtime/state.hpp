@@ -2,33 +2,12 @@
 // declared with, however they are stored.
 #pragma once
 
-#include <cstring>
 #include <tenon/runtime/arena.hpp>
 #include <tenon/runtime/host_buffer.hpp>
 #include <tenon/runtime/initial_values.hpp>
+#include <tenon/runtime/reversed_layout.hpp>
 
 namespace tenon::detail {
-
-// Not inlined, or GCC warns about the wider loop where it can see a single float.
-[[gnu::noinline]] inline void reverse_layout(void* to, const void* from, const Extents& shape,
-                                             Index size) {
-  const auto run = [&]<class Bits>(Bits) {
-    Index stride[max_rank + 1]{1};  // in `to`
-    for (int axis = 0; axis < shape.rank; ++axis)
-      stride[axis + 1] = stride[axis] * shape.extent[axis];
-    Index index[max_rank]{};
-    for (Index i = 0, at = 0; i < stride[shape.rank]; ++i) {
-      std::memcpy(static_cast<Bits*>(to) + at, static_cast<const Bits*>(from) + i, sizeof(Bits));
-      for (int axis = shape.rank - 1; axis >= 0; --axis) {
-        at += stride[axis];
-        if (++index[axis] < shape.extent[axis]) break;
-        at -= std::exchange(index[axis], 0) * stride[axis];
-      }
-    }
-  };
-  size == 4 ? run(std::uint32_t{})
-            : run(std::uint64_t{});  // Only floating-point weights are reversed.
-}
 
 template <Device D>
 class State {
@@ -87,27 +66,29 @@ class State {
     return buffer;
   }
 
-  void read(int entry, void* elements) const {
-    const bool transposed = tables_->entries[entry].transposed;
-    const HostBuffer stored = scratch(transposed ? bytes(entry) : 0);
-    device_.download(transposed ? stored.data() : elements, memory_.get() + offsets_[entry],
+  /// These two copy a variable as it is stored.
+  void download(int entry, void* stored) const {
+    device_.download(stored, memory_.get() + offsets_[entry],
                      static_cast<std::size_t>(bytes(entry)));
     device_.wait();
-    if (!transposed) return;
-    reverse_layout(elements, stored.data(), reversed(extents(entry)),
-                   element_size(tables_->entries[entry].type));
+  }
+  void upload(int entry, const void* stored) {
+    device_.upload(memory_.get() + offsets_[entry], stored, static_cast<std::size_t>(bytes(entry)));
+    device_.wait();
+  }
+
+  void read(int entry, void* elements) const {
+    if (!tables_->entries[entry].transposed) return download(entry, elements);
+    const HostBuffer stored = scratch(bytes(entry));
+    download(entry, stored.data());
+    layout(entry).fetch(elements, stored.data(), whole(entry));
   }
 
   void write(int entry, const void* elements) {
-    const bool transposed = tables_->entries[entry].transposed;
-    const HostBuffer stored = scratch(transposed ? bytes(entry) : 0);
-    if (transposed) {
-      reverse_layout(stored.data(), elements, extents(entry),
-                     element_size(tables_->entries[entry].type));
-    }
-    device_.upload(memory_.get() + offsets_[entry], transposed ? stored.data() : elements,
-                   static_cast<std::size_t>(bytes(entry)));
-    device_.wait();
+    if (!tables_->entries[entry].transposed) return upload(entry, elements);
+    const HostBuffer stored = scratch(bytes(entry));
+    layout(entry).store(stored.data(), elements, whole(entry));
+    upload(entry, stored.data());
   }
 
   void write(const Port& port) {
@@ -131,6 +112,13 @@ class State {
   }
 
  private:
+  ReversedLayout layout(int entry) const {
+    return {extents(entry), element_size(tables_->entries[entry].type)};
+  }
+  ElementRun whole(int entry) const {
+    return {0, dimensions_.elements(tables_->entries[entry].shape)};
+  }
+
   static ModelOptions checked(const ModelOptions& options) {
     if (options.threads < 1 || options.threads > 4096) {
       fail("threads is ", options.threads, " but must be from 1 to 4096");

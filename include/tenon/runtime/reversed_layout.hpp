@@ -1,0 +1,83 @@
+// Copies between a tensor in row-major order and the same tensor stored with its axes reversed.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <tenon/core/shape.hpp>
+#include <utility>
+
+namespace tenon::detail {
+
+/// A run of row-major positions. A large tensor goes piece by piece, with no second copy of it.
+struct ElementRun {
+  Index first;
+  Index count;
+};
+
+class ReversedLayout {
+ public:
+  /// `shape` is the row-major one. Only floating-point weights are reversed, so `size` is 4 or 8.
+  ReversedLayout(const Extents& shape, Index size) : shape_(shape), size_(size) {
+    for (int axis = 1; axis < shape.rank; ++axis) {
+      stride_[axis] = stride_[axis - 1] * shape.extent[axis - 1];
+      columns_ *= shape.extent[axis];
+    }
+  }
+
+  /// Puts the run's elements in their places in `stored`, the whole reversed tensor.
+  void store(void* stored, const void* elements, ElementRun run) const {
+    copy<true>(stored, elements, run);
+  }
+
+  void fetch(void* elements, const void* stored, ElementRun run) const {
+    copy<false>(elements, stored, run);
+  }
+
+ private:
+  template <bool Stores>
+  void copy(void* to, const void* from, ElementRun run) const {
+    // Rows along the first axis lie side by side when stored, so several fill a cache line.
+    constexpr Index together = 16;
+    for (Index done = 0; done < run.count;) {
+      const Index position = run.first + done;
+      const Index columns = std::min(columns_ - position % columns_, run.count - done);
+      const Index rows = columns == columns_ ? std::min(together, (run.count - done) / columns) : 1;
+      size_ == 4 ? copy_block<Stores, std::uint32_t>(to, from, position, done, rows, columns)
+                 : copy_block<Stores, std::uint64_t>(to, from, position, done, rows, columns);
+      done += rows * columns;
+    }
+  }
+
+  // Not inlined, or GCC warns about the wider loop where it can see a single float.
+  template <bool Stores, class Bits>
+  [[gnu::noinline]] void copy_block(void* to, const void* from, Index position, Index in_run,
+                                    Index rows, Index columns) const {
+    Index index[max_rank]{};
+    Index stored = position / columns_;
+    for (int axis = shape_.rank - 1; axis > 0; position /= shape_.extent[axis--]) {
+      index[axis] = position % shape_.extent[axis];
+      stored += index[axis] * stride_[axis];
+    }
+    for (Index column = 0; column < columns; ++column) {
+      for (Index row = 0; row < rows; ++row) {
+        const Index plain = in_run + row * columns + column;
+        std::memcpy(static_cast<Bits*>(to) + (Stores ? stored + row : plain),
+                    static_cast<const Bits*>(from) + (Stores ? plain : stored + row), sizeof(Bits));
+      }
+      for (int axis = shape_.rank - 1; axis > 0; --axis) {
+        stored += stride_[axis];
+        if (++index[axis] < shape_.extent[axis]) break;
+        stored -= std::exchange(index[axis], 0) * stride_[axis];
+      }
+    }
+  }
+
+  Extents shape_;
+  Index size_;
+  Index stride_[max_rank]{1};  // as stored
+  Index columns_ = 1;          // the elements for each position of the first axis
+};
+
+}  // namespace tenon::detail
