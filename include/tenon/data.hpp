@@ -1,5 +1,6 @@
 // Reading and ordering data. Link to tenon::data, or add -lz.
 #pragma once
 
+#include <tenon/data/dataset.hpp>
 #include <tenon/data/idx.hpp>
 #include <tenon/data/shuffle.hpp>

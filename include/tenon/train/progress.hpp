@@ -46,6 +46,9 @@ inline std::size_t terminal_columns(std::FILE* stream) {
 /// thread at a time.
 class ProgressBar {
  public:
+  /// A `total` for a loop of unknown length.
+  static constexpr std::size_t unknown_total = detail::unknown_total;
+
   /// `stream` must stay open for as long as the bar lives.
   ProgressBar(std::string title, std::size_t total, std::FILE* stream = stderr)
       : stream_(stream), redraws_(detail::can_redraw(stream)) {
@@ -69,9 +72,20 @@ class ProgressBar {
 
   /// Counts `items` more as done.
   void advance(std::size_t items = 1) {
-    using namespace std::chrono_literals;
     progress_.done += items;
-    if (Clock::now() - printed_ >= (redraws_ ? 100ms : 10'000ms)) print();
+    if (is_due()) print();
+  }
+
+  /// Counts `items` that an earlier run did, so that the rate leaves them out.
+  void skip(std::size_t items) {
+    progress_.done += items;
+    progress_.skipped += items;
+  }
+
+  /// Whether `advance` would print now.
+  bool is_due() const {
+    using namespace std::chrono_literals;
+    return Clock::now() - printed_ >= (redraws_ ? 100ms : 10'000ms);
   }
 
   /// Shows name=value from the next redraw on, in place of an earlier value of that name.

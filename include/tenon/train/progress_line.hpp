@@ -18,6 +18,8 @@ struct ProgressFigure {
   double value;
 };
 
+inline constexpr std::size_t unknown_total = ~std::size_t{0};
+
 struct Progress {
   std::string title;
   std::size_t done = 0;
@@ -25,6 +27,7 @@ struct Progress {
   double seconds = 0;
   bool finished = false;
   std::vector<ProgressFigure> figures;
+  std::size_t skipped = 0;  // of those that are done
 };
 
 /// Unlike printf, this ignores the locale, so that scripts can read the figures.
@@ -53,11 +56,12 @@ inline std::string format_rate(double per_second) {
 
 /// Count, rate, time and figures. The rate is the mean since the start.
 inline std::string format_statistics(const Progress& progress) {
-  std::string text = join(progress.done, "/", progress.total);
-  if (progress.done > 0 && progress.seconds > 0) {
-    const double rate = static_cast<double>(progress.done) / progress.seconds;
+  const bool bounded = progress.total != unknown_total;
+  std::string text = bounded ? join(progress.done, "/", progress.total) : join(progress.done);
+  if (progress.done > progress.skipped && progress.seconds > 0) {
+    const double rate = static_cast<double>(progress.done - progress.skipped) / progress.seconds;
     text += join(" ", format_rate(rate));
-    if (!progress.finished && progress.done < progress.total) {
+    if (bounded && !progress.finished && progress.done < progress.total) {
       const auto left = static_cast<double>(progress.total - progress.done);
       text += join(" eta ", format_duration(left / rate));
     }
@@ -82,7 +86,7 @@ inline std::string format_bar_line(const Progress& progress, std::size_t columns
   constexpr std::size_t frame = 3;  // Two brackets and a space.
 
   std::string line = format_plain_line(progress);
-  if (line.size() + frame + narrowest <= columns) {
+  if (progress.total != unknown_total && line.size() + frame + narrowest <= columns) {
     // Whole steps of `narrowest` keep the bar still while the figures change length.
     const std::size_t room = columns - line.size() - frame;
     const std::size_t width = std::min(widest, room - room % narrowest);

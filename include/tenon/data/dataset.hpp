@@ -1,0 +1,223 @@
+// Items in memory, to split, shuffle and batch.
+#pragma once
+
+#include <cmath>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <string>
+#include <tenon/data/record.hpp>
+#include <tenon/data/shuffle.hpp>
+#include <vector>
+
+namespace tenon {
+
+struct BatchOptions {
+  /// Leaves out a last batch that is smaller than the others.
+  bool drop_last = false;
+};
+
+struct ShuffleOptions {
+  std::uint64_t seed = 0;
+  bool drop_last = false;
+};
+
+struct SplitOptions {
+  std::uint64_t seed = 0;
+  /// Otherwise the second part is the last items, as for a time series.
+  bool shuffle = true;
+};
+
+namespace detail {
+
+using ItemList = std::shared_ptr<const std::vector<std::size_t>>;
+
+inline ItemList item_list(std::vector<std::size_t> items) {
+  return std::make_shared<const std::vector<std::size_t>>(std::move(items));
+}
+
+inline std::vector<std::size_t> shuffled(const std::vector<std::size_t>& items, ShuffleKey key) {
+  std::vector<std::size_t> order = shuffled_indices(items.size(), key);
+  for (std::size_t& item : order) item = items[item];
+  return order;
+}
+
+/// A row-major array whose first axis counts the items. Its rank is fixed if that of `Data` is.
+template <class Data>
+auto as_column(Data&& data) {
+  using T = HostElement<Data>;
+  constexpr int rank = shown_shape<std::remove_cvref_t<Data>>.rank;
+  if constexpr (rank == flat) {
+    auto column = xt::xtensor<T, 1>::from_shape({std::size(data)});
+    std::copy_n(std::begin(data), column.size(), column.data());
+    return column;
+  } else if constexpr (rank == any_rank) {
+    return xt::xarray<T>(std::forward<Data>(data));
+  } else {
+    return xt::xtensor<T, std::size_t{rank}>(std::forward<Data>(data));
+  }
+}
+
+template <class Column>
+Column take_rows(const Column& column, std::span<const std::size_t> items) {
+  auto shape = column.shape();
+  const std::size_t width = column.size() / std::max<std::size_t>(shape[0], 1);
+  shape[0] = items.size();
+  Column rows(shape);
+  auto* next = rows.data();
+  for (const std::size_t item : items)
+    next = std::copy_n(column.data() + item * width, width, next);
+  return rows;
+}
+
+template <auto... Keys, class... Columns>
+auto take_rows(const Record<Feed<Keys, Columns>...>& all, std::span<const std::size_t> items) {
+  return boost::hana::unpack(all.fields, [&](const auto&... field) {
+    return detail::record_of(Feed<Keys, Columns>{detail::take_rows(field.data, items)}...);
+  });
+}
+
+/// A range of records, each made when it is read.
+template <class Columns>
+class Batches {
+ public:
+  class Iterator {
+   public:
+    using value_type = Columns;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    Iterator(const Batches* batches, std::size_t index) : batches_(batches), index_(index) {}
+
+    Columns operator*() const { return (*batches_)[index_]; }
+    Iterator& operator++() { return *this = {batches_, index_ + 1}; }
+    Iterator operator++(int) { return std::exchange(*this, {batches_, index_ + 1}); }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    const Batches* batches_ = nullptr;
+    std::size_t index_ = 0;
+  };
+
+  Batches(std::shared_ptr<const Columns> columns, ItemList items, std::size_t batch_size,
+          bool drop_last)
+      : columns_(std::move(columns)), items_(std::move(items)), batch_size_(batch_size) {
+    // A negative size shows here as a huge one.
+    if (const auto size = static_cast<std::ptrdiff_t>(batch_size); size < 1)
+      fail("the batch size is ", size, " but must be at least 1");
+    size_ = (items_->size() + (drop_last ? 0 : batch_size - 1)) / batch_size;
+  }
+
+  std::size_t size() const { return size_; }
+  Iterator begin() const { return {this, 0}; }
+  Iterator end() const { return {this, size_}; }
+
+  Columns operator[](std::size_t index) const {
+    if (index >= size_) fail("there is no batch ", index, " among ", size_);
+    const auto rest = std::span(*items_).subspan(index * batch_size_);
+    return take_rows(*columns_, rest.first(std::min(batch_size_, rest.size())));
+  }
+
+  /// Lets a resumed epoch see that it would not go on as it began.
+  std::string order() const {
+    std::uint64_t hash = 0;
+    for (const std::size_t item : *items_) hash = (hash ^ item) * hash_factor + 1;
+    return join(items_->size(), " items in batches of ", batch_size_, ", in order ", hash >> 40U);
+  }
+
+ private:
+  std::shared_ptr<const Columns> columns_;
+  ItemList items_;
+  std::size_t batch_size_;
+  std::size_t size_ = 0;
+};
+
+/// Copies and parts share their arrays.
+template <class Columns>
+class Dataset {
+ public:
+  Dataset(std::shared_ptr<const Columns> columns, ItemList items)
+      : columns_(std::move(columns)), items_(std::move(items)) {}
+
+  std::size_t size() const { return items_->size(); }
+
+  /// The items in their order.
+  Batches<Columns> batches(std::size_t batch_size, BatchOptions options = {}) const {
+    return {columns_, items_, batch_size, options.drop_last};
+  }
+
+  /// A function from an epoch's number to its batches. It is no range itself, so that no epoch
+  /// repeats an order by accident.
+  auto shuffled_batches(std::size_t batch_size, ShuffleOptions options = {}) const {
+    batches(batch_size);  // Refuses a wrong size now.
+    return [all = *this, batch_size, options](std::integral auto epoch) {
+      const ShuffleKey key{options.seed, static_cast<std::uint64_t>(epoch)};
+      return Batches<Columns>(all.columns_, item_list(shuffled(*all.items_, key)), batch_size,
+                              options.drop_last);
+    };
+  }
+
+  /// Two parts with no item in common, each in the old order. The second has this share of them.
+  std::pair<Dataset, Dataset> split(double share, SplitOptions options = {}) const {
+    if (const bool valid = share > 0 && share < 1; !valid)
+      fail("the share to split off must lie between 0 and 1");
+    const auto count = static_cast<std::size_t>(std::llround(share * static_cast<double>(size())));
+    if (count == 0 || count == size())
+      fail("a share of ", std::to_string(share), " of ", size(), " items leaves one part empty");
+    // No epoch has this number, so the split is unrelated to their orders.
+    std::vector<std::size_t> items =
+        options.shuffle ? shuffled(*items_, {options.seed, ~std::uint64_t{0}}) : *items_;
+    const auto middle = items.end() - static_cast<std::ptrdiff_t>(count);
+    std::sort(items.begin(), middle);
+    std::sort(middle, items.end());
+    return {{columns_, item_list({items.begin(), middle})},
+            {columns_, item_list({middle, items.end()})}};
+  }
+
+ private:
+  std::shared_ptr<const Columns> columns_;
+  ItemList items_;
+};
+
+struct ColumnLength {
+  const char* name;
+  std::size_t rank;
+  const std::size_t* shape;
+};
+
+inline ItemList all_items(std::initializer_list<ColumnLength> columns) {
+  const ColumnLength& first = *columns.begin();
+  for (const ColumnLength& column : columns) {
+    if (column.rank == 0) fail("a dataset's '", column.name, "' has no axis to count items along");
+    if (*column.shape != *first.shape) {
+      fail("a dataset's '", first.name, "' has ", *first.shape, " items, but '", column.name,
+           "' has ", *column.shape, "; a flat range counts as one number an item");
+    }
+  }
+  std::vector<std::size_t> items(*first.shape);
+  std::iota(items.begin(), items.end(), std::size_t{0});
+  return item_list(std::move(items));
+}
+
+}  // namespace detail
+
+/// Takes an array for each input, with the items along its first axis. It copies those that are not
+/// moved in.
+///
+///     auto [training, held_out] = dataset(feed<"image">(images),
+///     feed<"label">(labels)).split(0.1);
+template <auto... Keys, detail::HostArray... Data>
+  requires(sizeof...(Data) > 0)
+auto dataset(detail::Feed<Keys, Data>... feeds) {
+  auto columns =
+      detail::record_of(detail::Feed<Keys, decltype(detail::as_column(std::declval<Data>()))>{
+          detail::as_column(std::forward<Data>(feeds.data))}...);
+  auto items = boost::hana::unpack(columns.fields, [](const auto&... field) {
+    return detail::all_items({{Keys.text, field.data.dimension(), field.data.shape().data()}...});
+  });
+  using Columns = decltype(columns);
+  return detail::Dataset<Columns>(std::make_shared<const Columns>(std::move(columns)),
+                                  std::move(items));
+}
+
+}  // namespace tenon

@@ -1,0 +1,179 @@
+// One run on a batch, with names and arguments that were put together from several parts.
+#pragma once
+
+#include <boost/hana/concat.hpp>
+#include <boost/hana/filter.hpp>
+#include <boost/hana/for_each.hpp>
+#include <boost/hana/transform.hpp>
+#include <boost/hana/tuple.hpp>
+#include <ranges>
+#include <tenon/data/record.hpp>
+#include <tenon/runtime/model.hpp>
+#include <tenon/train/mistakes.hpp>
+
+namespace tenon::detail {
+
+namespace hana = boost::hana;
+
+template <auto Key>
+struct OneName {};
+
+template <auto... Keys, auto Key>
+constexpr auto operator+(Names<Keys...>, OneName<Key>) {
+  return std::conditional_t<(same_text(Keys.text, Key.text) || ...), Names<Keys...>,
+                            Names<Keys..., Key>>{};
+}
+
+/// The union.
+template <auto... A, auto... B>
+constexpr auto operator|(Names<A...>, Names<B...>) {
+  return (Names<A...>{} + ... + OneName<B>{});
+}
+
+template <bool Wanted, auto Key>
+using NameIf = std::conditional_t<Wanted, Names<Key>, Names<>>;
+
+template <class Net>
+constexpr bool has_result(const char* name, Role role) {
+  const int entry = tables_of<Net>.find(Space::results, name);
+  return entry >= 0 && tables_of<Net>.entries[entry].role == role;
+}
+
+template <class Net, Role Wanted, auto... Keys>
+constexpr auto with_role(Names<Keys...>) {
+  return (Names<>{} | ... | NameIf<has_result<Net>(Keys.text, Wanted), Keys>{});
+}
+
+template <class Net, Role Wanted, class Keys>
+inline constexpr bool none_has_role =
+    std::same_as<decltype(with_role<Net, Wanted>(Keys{})), Names<>>;
+
+template <class Net>
+using LossIfAny = NameIf<has_result<Net>("loss", Role::output), Name("loss")>;
+
+/// Pointers to those of the `extras` whose type `Test` accepts.
+template <template <class> class Test, class... Extras>
+auto pick(Extras&... extras) {
+  return hana::filter(hana::make_tuple(std::addressof(extras)...), []<class Extra>(Extra*) {
+    return hana::bool_c<Test<std::remove_const_t<Extra>>::value>;
+  });
+}
+
+template <class A>
+struct IsRunArgument
+    : std::bool_constant<!std::same_as<decltype(ArgumentOf<tables_of<BlankNetwork>, A>::mistake()),
+                                       Found<UnexpectedArgument<A>>>> {};
+
+template <std::ranges::input_range Data>
+Data& batches_of(Data& data, std::int64_t) {
+  return data;
+}
+template <std::invocable<std::int64_t> Data>
+  requires(!std::ranges::input_range<Data>)
+decltype(auto) batches_of(Data& data, std::int64_t epoch) {
+  return data(epoch);
+}
+
+template <class Data>
+concept BatchSource = requires(Data& data) {
+  { detail::batches_of(data, 0) } -> std::ranges::input_range;
+};
+
+template <BatchSource Data>
+using BatchOf = std::remove_cvref_t<
+    std::ranges::range_reference_t<decltype(detail::batches_of(std::declval<Data&>(), 0))>>;
+
+template <class Data>
+constexpr auto source_mistake() {
+  if constexpr (!BatchSource<Data>) {
+    return Found<NotBatches<Data>>{};
+  } else {
+    return Found<std::conditional_t<AnyRecord<BatchOf<Data>>, Fine, NotARecord<BatchOf<Data>>>>{};
+  }
+}
+
+template <class Result>
+inline constexpr bool is_fine = std::same_as<std::remove_const_t<Result>, Found<Fine>>;
+
+struct ItemAxis {
+  int shape = -1;  // if there is none
+  int axis = 0;
+};
+
+/// The axis of these entries that counts a batch's items: `batch`, or else the first leading axis
+/// that is not fixed.
+constexpr ItemAxis item_axis(const Tables& tables, std::initializer_list<int> entries) {
+  ItemAxis leading;
+  for (const int entry : entries) {
+    const int shape = tables.entries[entry].shape;
+    const Extents& extents = tables.shapes[shape];
+    for (int axis = 0; axis < extents.rank; ++axis) {
+      if (extents.extent[axis] >= 0) continue;
+      const Symbol& symbol = tables.symbols[static_cast<int>(~extents.extent[axis])];
+      if (same_text(tables.text(symbol.formula), "batch")) return {shape, axis};
+      if (axis == 0 && leading.shape < 0) leading = {shape, 0};
+    }
+  }
+  return leading;
+}
+
+template <class Outputs>
+struct Computed {
+  Outputs outputs;  // a record
+  std::size_t items;
+};
+
+/// `Fields` is a record, and `Arguments` a tuple of pointers to further arguments of the run.
+template <class Net, class D, class Keys, class Fields, class Arguments>
+struct BatchRun;
+
+template <class Net, class D, auto... Keys, class... Feeds, class... A>
+struct BatchRun<Net, D, Names<Keys...>, Record<Feeds...>, hana::tuple<A*...>> {
+  using Checked = Call<Net, D, Verb::run, Names<Keys...>, Feeds..., std::remove_const_t<A>...>;
+
+  static constexpr auto mistake() { return Checked::mistake(); }
+
+  static auto run(Model<Net, D>& model, const Record<Feeds...>& batch,
+                  const hana::tuple<A*...>& arguments) {
+    return hana::unpack(batch.fields, [&](const Feeds&... feeds) {
+      return hana::unpack(arguments, [&](A*... more) {
+        return run_with(model, with_role<Net, Role::output>(Names<Keys...>{}), feeds..., *more...);
+      });
+    });
+  }
+
+ private:
+  static std::size_t count_items(Model<Net, D>& model, const auto&... arguments) {
+    constexpr ItemAxis where =
+        item_axis(tables_of<Net>, {ArgumentOf<tables_of<Net>, Feeds>::fed...});
+    if constexpr (where.shape < 0) {
+      return 1;
+    } else {
+      Port ports[sizeof...(arguments) + 1]{};
+      Checked::fill(ports, arguments...);
+      const auto& bound = ModelAccess::workspace(model).bind(Checked::Compiled::get(),
+                                                             {ports, Checked::port_count});
+      return static_cast<std::size_t>(
+          bound.bound.dimensions.extents(where.shape).extent[where.axis]);
+    }
+  }
+
+  template <auto... Outputs>
+  static auto run_with(Model<Net, D>& model, Names<Outputs...>, const auto&... arguments) {
+    const std::size_t items = count_items(model, arguments...);
+    const auto named = [items]<class... Values>(Values&&... values) {
+      return Computed<Record<Feed<Outputs, Values>...>>{
+          detail::record_of(Feed<Outputs, Values>{std::forward<Values>(values)}...), items};
+    };
+    if constexpr (sizeof...(Outputs) == 0) {
+      model.template run<Keys...>(arguments...);
+      return named();
+    } else if constexpr (sizeof...(Outputs) == 1) {
+      return named(model.template run<Keys...>(arguments...));
+    } else {
+      return std::apply(named, model.template run<Keys...>(arguments...));
+    }
+  }
+};
+
+}  // namespace tenon::detail

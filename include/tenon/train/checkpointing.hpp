@@ -1,0 +1,101 @@
+#pragma once
+
+#include <chrono>
+#include <tenon/io/checkpoint_directory.hpp>
+#include <tenon/train/followed_figure.hpp>
+
+namespace tenon {
+
+/// A 0 switches that occasion off. Training's end, a stop and a new best are always saved.
+struct CheckpointOptions {
+  std::int64_t every_epochs = 1;
+  std::int64_t every_steps = 0;
+  double every_seconds = 600;
+  /// How many of the latest stay.
+  int keep = 3;
+  /// The figure that chooses best.safetensors. By default "validation_loss", if there is one.
+  std::string best{};
+  std::optional<Goal> goal{};
+  /// Is told of each damaged file. By default, standard error is.
+  std::function<void(const std::string&)> warn{};
+};
+
+/// Saves model, position and hooks' state in a CheckpointDirectory, and resumes from it. Its place
+/// among the hooks doesn't matter.
+class Checkpointing {
+ public:
+  explicit Checkpointing(const std::filesystem::path& folder, CheckpointOptions options = {})
+      : options_(checked(std::move(options))),
+        directory_(folder, {.keep = options_.keep, .warn = options_.warn}) {}
+
+  const CheckpointDirectory& directory() const { return directory_; }
+
+  template <class Net, Device D>
+  void restore(Training<Net, D>& training) {
+    std::optional<Restored> restored = directory_.restore(training.model());
+    if (restored) training.resume(std::move(restored->metadata));
+    saved_at_ = Clock::now();
+    unsaved_ = !restored;
+    stepped_ = due_ = judged_ = false;
+  }
+
+  /// Refuses a wrong `best` at the first step, when every hook has announced its figures.
+  void before_step(TrainingStatus& status) {
+    if (!std::exchange(stepped_, true)) score(status);
+  }
+  void after_step(TrainingStatus& status) {
+    unsaved_ = true;
+    due_ = is_multiple(status.step(), options_.every_steps);
+  }
+  void after_evaluation(TrainingStatus&) { unsaved_ = judged_ = true; }
+  void after_epoch(TrainingStatus& status) {
+    unsaved_ = true;
+    due_ = is_multiple(status.epoch(), options_.every_epochs);
+    judged_ = judged_ || !status.validates();
+  }
+
+  template <class Net, Device D>
+  void at_rest(Training<Net, D>& training) {
+    const std::optional<Score> now = std::exchange(judged_, false) ? score(training) : std::nullopt;
+    const bool wanted = std::exchange(due_, false) || training.finished() || is_overdue() ||
+                        (now && directory_.is_best(*now));
+    if (!wanted || !unsaved_) return;
+    directory_.save(training.model(), training.step(), training.snapshot(), now);
+    saved_at_ = Clock::now();
+    unsaved_ = false;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static CheckpointOptions checked(CheckpointOptions options) {
+    if (options.every_epochs >= 0 && options.every_steps >= 0 && options.every_seconds >= 0)
+      return options;
+    detail::fail("Checkpointing's every_epochs, every_steps and every_seconds can't be negative");
+  }
+
+  static bool is_multiple(std::int64_t count, std::int64_t of) { return of > 0 && count % of == 0; }
+
+  bool is_overdue() const {
+    return options_.every_seconds > 0 &&
+           std::chrono::duration<double>(Clock::now() - saved_at_).count() >=
+               options_.every_seconds;
+  }
+
+  std::optional<Score> score(TrainingStatus& status) const {
+    const bool has_default =
+        status.validates() && status.figures().contains(detail::default_figure(status));
+    if (options_.best.empty() && !has_default) return std::nullopt;
+    return detail::followed_figure(status, options_.best, options_.goal);
+  }
+
+  CheckpointOptions options_;
+  CheckpointDirectory directory_;
+  Clock::time_point saved_at_;
+  bool unsaved_ = false;
+  bool stepped_ = false;
+  bool due_ = false;
+  bool judged_ = false;  // The figures are of the present weights.
+};
+
+}  // namespace tenon

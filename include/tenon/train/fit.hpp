@@ -1,0 +1,279 @@
+// The training loop.
+#pragma once
+
+#include <tenon/train/fit_parts.hpp>
+
+namespace tenon {
+
+struct FitResult {
+  /// Finished since the first start.
+  std::int64_t epochs = 0;
+  std::int64_t steps = 0;
+  /// Empty unless a hook ended the training.
+  std::optional<std::string> stop_reason;
+  /// The latest.
+  Figures figures;
+  /// After each epoch that this call finished.
+  std::vector<Figures> history;
+};
+
+namespace detail {
+
+/// Empty unless exactly one of these actions has an optimizer.
+template <class Net, auto... Keys>
+std::string rate_name(Names<Keys...>) {
+  const auto trains = [](const char* key) {
+    return tables_of<Net>.entries[tables_of<Net>.find(Space::results, key)].trains;
+  };
+  std::string action;
+  const int count = ((trains(Keys.text) ? (action = Keys.text, 1) : 0) + ... + 0);
+  return count == 1 ? join(action, ".learning_rate") : "";
+}
+
+inline FitOptions checked_limits(FitOptions limits) {
+  if (limits.epochs.value_or(0) < 0 || limits.steps.value_or(0) < 0)
+    fail("fit can't take a negative number of epochs or steps");
+  if (!limits.epochs && !limits.steps) limits.epochs = 1;
+  return limits;
+}
+
+/// Gives variables their scaled values for as long as a step takes.
+class ScaledVariables {
+ public:
+  ScaledVariables(TrainingStatus& status, std::vector<LoopRecord::Scaling>& scalings)
+      : status_(status), scalings_(scalings) {
+    for (auto& each : scalings) each.unscaled = status.read(each.variable);
+    for (const auto& each : scalings) {
+      if (each.factor != 1) status.write(each.variable, each.unscaled * each.factor);
+      status.report(each.variable, each.unscaled * each.factor);
+    }
+  }
+
+  /// Not a destructor, since a device's copy may throw.
+  void undo() {
+    for (const auto& each : scalings_) {
+      if (each.factor != 1) status_.write(each.variable, each.unscaled);
+    }
+    scalings_.clear();
+  }
+
+ private:
+  TrainingStatus& status_;
+  std::vector<LoopRecord::Scaling>& scalings_;
+};
+
+template <class Net, class D, class Named, class Data, class... Extras>
+class Fitting final : public Training<Net, D> {
+  using Parts = FitParts<Net, D, Named, Data, Extras...>;
+  using Step = typename Parts::template Step<>;
+
+ public:
+  Fitting(Model<Net, D>& model, Data& data, const FitOptions& limits, Extras&... extras)
+      : Training<Net, D>(model, rate_name<Net>(typename Parts::Keys{})),
+        data_(data),
+        validations_(pick<IsValidation>(extras...)),
+        hooks_(pick<IsHook>(extras...)),
+        step_arguments_(pick<IsRunArgument>(extras...)),
+        validation_arguments_(pick<IsValidationArgument>(extras...)),
+        training_metrics_(Parts::training_metrics(extras...)),
+        validation_metrics_(
+            metrics_in_place(typename Parts::Outputs{}, pick<IsMetric>(extras...))) {
+    now_.limits = checked_limits(limits);
+    now_.validates = Parts::validates;
+  }
+
+  FitResult run() && {
+    validation_metrics_.reset();
+    training_metrics_.reset();
+    Figures expected;
+    training_metrics_.report(expected);
+    if (Parts::validates) validation_metrics_.report(expected, validation_prefix);
+    call<OnRestore>();
+    for (const Figure& figure : expected) this->announce(figure.name, figure.goal);
+    expect_step_figures(typename Parts::Outputs{});
+    call<OnBegin>();
+
+    std::vector<Figures> history;
+    while (has_epoch_left() && take_steps(batches_of(data_, now_.epoch))) {
+      evaluate();
+      ++now_.epoch;
+      now_.step_in_epoch = 0;
+      call<AfterEpoch>();
+      history.push_back(this->figures());
+      rest();
+    }
+    now_.finished = true;
+    rest();
+    call<OnEnd>();
+    return {now_.epoch, now_.step, now_.stop_reason, this->figures(), std::move(history)};
+  }
+
+ private:
+  Training<Net, D>& seen() { return *this; }
+
+  template <class Member>
+  void call() {
+    hooks_.template call<Member>(seen());
+  }
+
+  /// Every hook has had its turn, so model, position and hooks' state agree.
+  void rest() {
+    if (!now_.abandoned) call<AtRest>();
+  }
+
+  bool has_step_left() const { return !now_.limits.steps || now_.step < *now_.limits.steps; }
+  bool has_epoch_left() const {
+    return !this->stopping() && (!now_.limits.epochs || now_.epoch < *now_.limits.epochs) &&
+           (has_step_left() || now_.step_in_epoch > 0);
+  }
+
+  void note_order(std::ranges::input_range auto& batches) {
+    std::string order = "batches of unknown number";
+    if constexpr (std::ranges::sized_range<decltype(batches)>) {
+      now_.steps_per_epoch = static_cast<std::int64_t>(std::ranges::size(batches));
+      order = join(*now_.steps_per_epoch, " batches");
+    }
+    if constexpr (requires { order = batches.order(); }) order = batches.order();
+    if (now_.step_in_epoch > 0 && order != now_.order) {
+      fail("can't resume within an epoch of ", now_.order, ", since the data now has ", order,
+           "; use the same data, batch size and seed, or load the model and train in a new folder");
+    }
+    now_.order = std::move(order);
+  }
+
+  /// Whether the epoch's steps are all taken.
+  bool take_steps(std::ranges::input_range auto&& batches) {
+    note_order(batches);
+    auto next = std::ranges::begin(batches);
+    const auto end = std::ranges::end(batches);
+    using Distance = std::iter_difference_t<decltype(next)>;
+    if (std::ranges::advance(next, static_cast<Distance>(now_.step_in_epoch), end) != 0)
+      fail("can't resume after batch ", now_.step_in_epoch, ", since the data now has fewer");
+    if (now_.step_in_epoch == 0) {
+      if (next == end) {
+        fail("epoch ", now_.epoch + 1, " has no batches",
+             now_.epoch > 0 ? "; for data that can be read only once, pass a function of the epoch"
+                            : "");
+      }
+      training_metrics_.reset();
+    } else if (evaluate_if_due()) {  // The run had stopped just before it.
+      rest();
+    }
+    for (; !this->stopping() && next != end; ++next) {
+      if (!has_step_left()) return false;
+      take_step(*next);
+      evaluate_if_due();
+      rest();
+      if (this->stopping()) break;  // Reading on may take long.
+    }
+    return !this->stopping();
+  }
+
+  void take_step(const auto& each) {
+    call<BeforeStep>();
+    const auto supplied = hooks_.feeds(seen());
+    const auto fields = detail::joined(detail::fields_of(each), detail::fields_of(supplied));
+    ScaledVariables scaled(*this, now_.scalings);
+    const auto computed = [&] {
+      try {
+        return Step::Run::run(this->model(), fields, step_arguments_);
+      } catch (...) {
+        scaled.undo();
+        throw;
+      }
+    }();
+    scaled.undo();
+    ++now_.step;
+    ++now_.step_in_epoch;
+
+    const auto values = Step::values(computed, fields);
+    training_metrics_.add(values, computed.items);
+    now_.figures_are_stale = true;
+    note_step_figures(typename Parts::Outputs{}, values);
+    hooks_.template call<AfterStep>(seen(), values);
+  }
+
+  template <auto... Outputs>
+  void expect_step_figures(Names<Outputs...>) {
+    (now_.step_figures.set(Outputs.text, RunningMean().value()), ...);
+  }
+
+  template <auto... Outputs>
+  void note_step_figures(Names<Outputs...>, [[maybe_unused]] const auto& values) {
+    [[maybe_unused]] const auto note = [&](const char* name, const auto& value) {
+      RunningMean mean;
+      mean.add(value);
+      now_.step_figures.set(name, mean.value());
+    };
+    (note(Outputs.text, get<Outputs>(values)), ...);
+  }
+
+  bool evaluate_if_due() {
+    if constexpr (Parts::validates) {
+      const std::int64_t every = hana::front(validations_)->options.every_steps;
+      return every > 0 && now_.step % every == 0 && !this->stopping() && evaluate();
+    }
+    return false;
+  }
+
+  /// Never twice for the same weights.
+  bool evaluate() {
+    if constexpr (Parts::validates) {
+      if (std::exchange(now_.evaluated_at, now_.step) == now_.step) return false;
+      now_.evaluating = true;
+      detail::measure(this->model(), batches_of(hana::front(validations_)->data, now_.epoch),
+                      validation_metrics_, validation_arguments_,
+                      [&] { return hooks_.feeds(seen()); });
+      now_.evaluating = false;
+      validation_metrics_.report(now_.figures, validation_prefix);
+      call<AfterEvaluation>();
+    }
+    return Parts::validates;
+  }
+
+  void report_metrics() override { training_metrics_.report(now_.figures); }
+
+  void persist(SavedState& saved) override {
+    now_.persist(saved);
+    training_metrics_.persist(saved);
+    hooks_.template call<ToPersist>(saved);
+  }
+
+  LoopRecord& now_ = this->loop();
+  Data& data_;
+  typename Parts::template Picked<IsValidation> validations_;
+  typename Parts::AllHooks hooks_;
+  typename Parts::template Picked<IsRunArgument> step_arguments_;
+  typename Parts::template Picked<IsValidationArgument> validation_arguments_;
+  typename Parts::TrainingMetrics training_metrics_;
+  typename Parts::ValidationMetrics validation_metrics_;
+};
+
+}  // namespace detail
+
+/// Runs `Keys`, by default "loss" and "train", on each batch of each epoch, and reports the means
+/// of those that are outputs. `batches` is a range of records, or a function from an epoch's number
+/// to one. `extras` are hooks, metrics, a `validation`, and arguments for every run.
+///
+///     fit(model, training.shuffled_batches(128), {.epochs = 10},
+///     validation(held_out.batches(500)),
+///         ShowProgress(), Checkpointing("run"));
+template <Name... Keys, class Net, Device D, class Data, class... Extras>
+FitResult fit(Model<Net, D>& model, Data&& batches, const FitOptions& limits = {},
+              Extras&&... extras) {
+  using Source = std::remove_reference_t<Data>;
+  using Named = detail::Names<Keys...>;
+  using Wrong =
+      typename decltype(detail::FitParts<Net, D, Named, Source,
+                                         std::remove_reference_t<Extras>...>::mistake())::type;
+  if constexpr (std::same_as<Wrong, detail::Fine>) {
+    return detail::Fitting<Net, D, Named, Source, std::remove_reference_t<Extras>...>(
+               model, batches, limits, extras...)
+        .run();
+  } else {
+    detail::report(Wrong{});
+    return {};
+  }
+}
+
+}  // namespace tenon

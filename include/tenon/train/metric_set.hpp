@@ -1,0 +1,146 @@
+// Metrics with the names of what they read.
+#pragma once
+
+#include <tenon/train/batch_run.hpp>
+#include <tenon/train/figures.hpp>
+#include <tenon/train/metrics.hpp>
+
+namespace tenon {
+namespace detail {
+
+/// `Metric` is a reference if the caller keeps it.
+template <class Metric, bool InTraining, auto... Reads>
+struct NamedMetric {
+  using Plain = std::remove_cvref_t<Metric>;
+  static constexpr bool in_training = InTraining;
+
+  std::string name;
+  Metric metric;
+
+  /// What the run must compute for it, beside the batch `Fields`.
+  template <class Net, class Fields>
+  using Fetched = decltype((
+      Names<>{} | ... |
+      NameIf<has_result<Net>(Reads.text, Role::output) || (Fields::position(Reads.text) < 0),
+             Reads>{}));
+
+  template <class Values, class... Items>
+  static constexpr bool adds = requires(Metric& each, const Values& values, Items... items) {
+    each.add(get<Reads>(values)..., items...);
+    each.reset();
+  };
+
+  template <class Values>
+  static constexpr auto mistake() {
+    return Found<
+        std::conditional_t<adds<Values> || adds<Values, std::size_t>, Fine, NotAMetric<Plain>>>{};
+  }
+
+  template <class Values>
+  void add(const Values& values, std::size_t items) {
+    if constexpr (std::same_as<Plain, RunningMean> && adds<Values, double>) {
+      metric.add(get<Reads>(values)..., static_cast<double>(items));
+    } else if constexpr (adds<Values, std::size_t>) {
+      metric.add(get<Reads>(values)..., items);
+    } else {
+      metric.add(get<Reads>(values)...);
+    }
+  }
+
+  void report(Figures& figures, std::string_view prefix) {
+    if constexpr (requires { metric.value(); }) {
+      std::optional<Goal> goal = goal_by_name(name);
+      if constexpr (requires { goal = metric.goal; }) goal = metric.goal;
+      figures.set(join(prefix, name), static_cast<double>(metric.value()), goal);
+    }
+  }
+
+  NamedMetric<Plain, InTraining, Reads...> copy() const { return {name, metric}; }
+  NamedMetric<Metric&, InTraining, Reads...> reference() { return {name, metric}; }
+};
+
+template <class T>
+struct IsMetric : std::false_type {};
+template <class Metric, bool InTraining, auto... Reads>
+struct IsMetric<NamedMetric<Metric, InTraining, Reads...>> : std::true_type {};
+
+template <class... Metrics>
+class MetricSet {
+ public:
+  template <class Net, class Fields>
+  using Fetched = decltype((Names<>{} | ... | typename Metrics::template Fetched<Net, Fields>{}));
+
+  template <class Values>
+  static constexpr auto mistake() {
+    return detail::first_of(Found<Fine>{}, Metrics::template mistake<Values>()...);
+  }
+
+  static constexpr auto resume_mistake() {
+    return detail::first_of(
+        Found<Fine>{}, Found<std::conditional_t<Persistent<typename Metrics::Plain>, Fine,
+                                                MetricCannotResume<typename Metrics::Plain>>>{}...);
+  }
+
+  explicit MetricSet(hana::tuple<Metrics...> metrics) : metrics_(std::move(metrics)) {
+    Figures seen;
+    hana::for_each(metrics_, [&](const auto& each) {
+      if (seen.contains(each.name)) fail("two outputs or metrics are named '", each.name, "'");
+      seen.set(each.name, 0);
+    });
+  }
+
+  void reset() {
+    hana::for_each(metrics_, [](auto& each) { each.metric.reset(); });
+  }
+  void add(const auto& values, std::size_t items) {
+    hana::for_each(metrics_, [&](auto& each) { each.add(values, items); });
+  }
+  void report(Figures& figures, std::string_view prefix = "") {
+    hana::for_each(metrics_, [&](auto& each) { each.report(figures, prefix); });
+  }
+
+  void persist(SavedState& saved) {
+    hana::for_each(metrics_, [&](auto& each) {
+      StateAccess::set_prefix(saved, join("metric.", each.name, "."));
+      if constexpr (Persistent<decltype(each.metric)>) each.metric.persist(saved);
+    });
+    StateAccess::set_prefix(saved, "");
+  }
+
+ private:
+  hana::tuple<Metrics...> metrics_;
+};
+
+/// A mean of each of these outputs, and then the `others`.
+template <auto... Outputs, class... Others>
+auto with_means(Names<Outputs...>, hana::tuple<Others...> others) {
+  return MetricSet(
+      hana::concat(hana::make_tuple(NamedMetric<RunningMean, true, Outputs>{Outputs.text, {}}...),
+                   std::move(others)));
+}
+
+/// The same, and the caller's metrics themselves gather the figures.
+template <class Outputs, class... Metrics>
+auto metrics_in_place(Outputs outputs, const hana::tuple<Metrics*...>& metrics) {
+  return detail::with_means(outputs,
+                            hana::transform(metrics, [](auto* each) { return each->reference(); }));
+}
+
+}  // namespace detail
+
+/// Has `fit` or `evaluate` call `it.add` with these outputs or fields of each batch. A metric that
+/// is passed by name holds the last evaluation's figures afterwards.
+///
+///     metric<"logits", "label">("accuracy", Accuracy{})
+template <Name... Reads, class Metric>
+detail::NamedMetric<Metric, true, Reads...> metric(std::string name, Metric&& it) {
+  return {std::move(name), std::forward<Metric>(it)};
+}
+
+/// The same, but training steps don't compute it.
+template <Name... Reads, class Metric>
+detail::NamedMetric<Metric, false, Reads...> validation_metric(std::string name, Metric&& it) {
+  return {std::move(name), std::forward<Metric>(it)};
+}
+
+}  // namespace tenon

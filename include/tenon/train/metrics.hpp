@@ -1,0 +1,211 @@
+// Figures that are gathered over batches. Each has `add`, `reset` and `persist`.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <tenon/io/score.hpp>
+#include <tenon/runtime/arguments.hpp>
+#include <tenon/train/saved_state.hpp>
+
+namespace tenon {
+
+/// A weighted mean. It is NaN while it is empty.
+class RunningMean {
+ public:
+  /// `value` is the mean of `weight` items.
+  void add(detail::Number auto value, double weight = 1) {
+    if (weight == 0) return;
+    total_ += static_cast<double>(value) * weight;
+    weight_ += weight;
+  }
+
+  /// Each element counts once.
+  void add(const detail::HostArray auto& values) {
+    auto value = detail::first_element(values);
+    for (std::size_t left = std::size(values); left > 0; --left, ++value)
+      add(static_cast<double>(*value));
+  }
+
+  double value() const {
+    return weight_ == 0 ? std::numeric_limits<double>::quiet_NaN() : total_ / weight_;
+  }
+  void reset() { *this = {}; }
+
+  void persist(SavedState& saved) {
+    saved.keep("total", total_);
+    saved.keep("weight", weight_);
+  }
+
+ private:
+  double total_ = 0;
+  double weight_ = 0;
+};
+
+struct LabelOptions {
+  /// Items with this label don't count, as padding doesn't.
+  std::optional<std::int64_t> ignore_index{};
+};
+
+namespace detail {
+
+template <class Data>
+concept Labels = HostData<Data> && std::integral<HostElement<Data>>;
+
+/// How many scores each label has. Predicted classes count as one each.
+template <HostData Predictions>
+std::size_t scores_per_label(const Predictions& predictions, std::size_t labels) {
+  const std::size_t size = host_size(predictions);
+  if constexpr (Labels<Predictions>) {
+    if (size != labels) fail("a metric has ", size, " predicted classes for ", labels, " labels");
+    return 1;
+  } else {
+    std::size_t classes = labels == 0 ? 0 : size / labels;
+    if constexpr (XExpression<Predictions>) {
+      if (predictions.dimension() > 0) classes = predictions.shape()[predictions.dimension() - 1];
+    }
+    if (classes * labels != size || (labels > 0 && classes < 2)) {
+      fail("a metric has ", size, " scores for ", labels,
+           " labels, but needs two or more classes for each, along the last axis");
+    }
+    return classes;
+  }
+}
+
+/// Calls `judge(scores, label)` for each item that counts. `classes` is 0 if it is unknown.
+template <HostData Predictions, Labels Truth>
+void for_each_labelled(const Predictions& predictions, const Truth& labels, std::size_t classes,
+                       const LabelOptions& options, const auto& judge) {
+  const std::size_t count = host_size(labels);
+  std::vector<double> row(scores_per_label(predictions, count));
+  if (!Labels<Predictions> && count > 0) {
+    if (classes != 0 && classes != row.size())
+      fail("a metric of ", classes, " classes has ", row.size(), " scores for each label");
+    classes = row.size();
+  }
+  const auto check = [&](std::int64_t index, const char* kind) {
+    if (classes != 0 && (index < 0 || std::cmp_greater_equal(index, classes)))
+      fail("a metric has the ", kind, index, ", which is out of range for ", classes, " classes");
+  };
+  // The first pass only checks, so that an error leaves the metric as it was.
+  for (const bool judging : {false, true}) {
+    auto score = first_element(predictions);
+    auto label = first_element(labels);
+    for (std::size_t item = 0; item < count; ++item, ++label) {
+      if (judging || Labels<Predictions>) {
+        for (double& each : row) each = static_cast<double>(*score), ++score;
+      }
+      const auto truth = static_cast<std::int64_t>(*label);
+      if (truth == options.ignore_index) continue;
+      if (judging) {
+        judge(std::span<const double>(row), truth);
+        continue;
+      }
+      check(truth, "label ");
+      if (Labels<Predictions>) check(static_cast<std::int64_t>(row[0]), "predicted class ");
+    }
+  }
+}
+
+/// How many classes come before `label`. Of equal scores the first wins, and NaN beats all.
+inline std::size_t classes_ahead(std::span<const double> scores, std::size_t label) {
+  if (std::isnan(scores[label])) return scores.size();
+  std::size_t ahead = 0;
+  for (std::size_t other = 0; other < scores.size(); ++other) {
+    const bool behind =
+        other < label ? scores[other] < scores[label] : scores[other] <= scores[label];
+    ahead += behind ? 0 : 1;
+  }
+  return ahead;
+}
+
+}  // namespace detail
+
+/// The share of items whose label is among the `k` classes with the highest scores.
+class TopKAccuracy {
+ public:
+  static constexpr Goal goal = Goal::maximize;
+
+  explicit TopKAccuracy(int k, LabelOptions options = {}) : k_(k), options_(options) {
+    if (k < 1) detail::fail("k is ", k, " but must be at least 1");
+  }
+
+  /// `predictions` has scores along its last axis or, if `k` is 1, may be integer classes.
+  template <detail::HostData Predictions>
+  void add(const Predictions& predictions, const detail::Labels auto& labels) {
+    if (detail::Labels<Predictions> && k_ > 1)
+      detail::fail("the top ", k_, " need floating-point scores, not predicted classes");
+    detail::for_each_labelled(
+        predictions, labels, 0, options_, [&](std::span<const double> row, std::int64_t label) {
+          if constexpr (detail::Labels<Predictions>) {
+            hits_.add(row[0] == static_cast<double>(label));
+          } else {
+            const std::size_t ahead = detail::classes_ahead(row, static_cast<std::size_t>(label));
+            hits_.add(std::cmp_less(ahead, k_) && ahead < row.size());
+          }
+        });
+  }
+
+  double value() const { return hits_.value(); }
+  void reset() { hits_.reset(); }
+  void persist(SavedState& saved) { hits_.persist(saved); }
+
+ private:
+  int k_;
+  LabelOptions options_;
+  RunningMean hits_;
+};
+
+class Accuracy : public TopKAccuracy {
+ public:
+  Accuracy() : TopKAccuracy(1) {}
+  explicit Accuracy(LabelOptions options) : TopKAccuracy(1, options) {}
+};
+
+/// Counts how often each label met each predicted class.
+class ConfusionMatrix {
+ public:
+  explicit ConfusionMatrix(int classes, LabelOptions options = {})
+      : classes_(static_cast<std::size_t>(classes)), options_(options) {
+    if (classes < 1) detail::fail("a confusion matrix can't have ", classes, " classes");
+    reset();
+  }
+
+  /// `predictions` has scores along its last axis, or integer classes.
+  template <detail::HostData Predictions>
+  void add(const Predictions& predictions, const detail::Labels auto& labels) {
+    detail::for_each_labelled(predictions, labels, classes_, options_,
+                              [&](std::span<const double> row, std::int64_t label) {
+                                const auto predicted =
+                                    detail::Labels<Predictions>
+                                        ? static_cast<std::ptrdiff_t>(row[0])
+                                        : std::ranges::max_element(row) - row.begin();
+                                ++counts_.at(static_cast<std::size_t>(label) * classes_ +
+                                             static_cast<std::size_t>(predicted));
+                              });
+  }
+
+  /// [label, predicted class]
+  xt::xtensor<std::int64_t, 2> counts() const {
+    auto matrix = xt::xtensor<std::int64_t, 2>::from_shape({classes_, classes_});
+    std::ranges::copy(counts_, matrix.data());
+    return matrix;
+  }
+
+  void reset() { counts_.assign(classes_ * classes_, 0); }
+
+  void persist(SavedState& saved) {
+    std::vector<std::int64_t> kept = counts_;
+    saved.keep("counts", kept);
+    if (kept.size() != counts_.size())
+      detail::fail("the checkpoint's confusion matrix is not one of ", classes_, " classes");
+    counts_ = std::move(kept);
+  }
+
+ private:
+  std::size_t classes_;
+  LabelOptions options_;
+  std::vector<std::int64_t> counts_;
+};
+
+}  // namespace tenon
