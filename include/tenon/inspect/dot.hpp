@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 #include <tenon/inspect/nodes.hpp>
+#include <tenon/inspect/outline.hpp>
 #include <utility>
+#include <vector>
 
 namespace tenon {
 
@@ -23,60 +25,26 @@ namespace detail {
 class Drawing {
  public:
   Drawing(const NamedGraph& graph, const DotOptions& options)
-      : graph_(graph),
-        code_(graph.program().code),
-        depth_(options.depth),
-        drawn_(code_.nodes.size) {
+      : graph_(graph), depth_(options.depth) {
     if (depth_ < 0) fail("a drawing's depth is ", depth_, " but can't be negative");
-    const Tables& tables = graph.program().tables;
-    const int entry = tables.find(Space::results, std::string(options.result).c_str());
-    if (!options.result.empty() && entry < 0)
-      fail("the graph has no output or action '", options.result, "'");
-    const Vec<bool> needed =
-        entry < 0 ? Vec<bool>()
-                  : find_needed(graph.program(), {{&entry, 1}, tables.entries[entry].trains});
-    for (const NamedGraph::Listed& listed : graph.listed()) {
-      const int id = listed.node;
-      const bool wanted = entry < 0 ? listed.pass == Pass::forward && !is_setting(id)
-                                    : needed[id] || needed[graph.maker(id)];
-      if (!wanted || listed.op == "gradient") continue;
-      if (listed.op == "output") {
-        root_.boxes[listed.name] =
-            join(dot_string(listed.name), ", shape=ellipse, fillcolor=\"#fff2cc\"");
-        outputs_.emplace(id, listed.name);
-      } else if (!has_no_memory(code_.nodes[code_.storage(id)].kind) && !only_reorders(id)) {
-        add(id);
+    const GraphOutline outline(graph, options.result);
+    std::vector<std::string> drawn;  // for each of the outline's boxes, the one that stands for it
+    for (const GraphOutline::Box& box : outline.boxes())
+      drawn.push_back(box.is_output() ? add_output(box.listed->name) : add(box.listed->node));
+    for (std::size_t to = 0; to < drawn.size(); ++to) {
+      for (const std::size_t from : outline.boxes()[to].sources) {
+        if (drawn[from] != drawn[to]) edges_.emplace(drawn[from], drawn[to]);
       }
     }
   }
 
   std::string text() const {
-    std::set<std::pair<std::string, std::string>> edges;
-    const auto connect = [&](int from, const std::string& to) {
-      while (only_reorders(from)) from = code_.operand(from, 0);
-      const std::string& source = drawn_[graph_.shown(from)];
-      if (!source.empty() && source != to) edges.emplace(source, to);
-    };
-    for (int id = 1; id < drawn_.size; ++id) {
-      for (int k = 1; code_.nodes[id].kind == Kind::scan && k < code_.nodes[id].count; k += 2) {
-        const std::string& carry = drawn_[code_.operand(id, k)];
-        if (!carry.empty()) connect(code_.operand(id, k + 1), carry);
-      }
-      const int maker = drawn_[id].empty() ? 0 : graph_.maker(id);
-      for (int k = 0; k < code_.nodes[maker].count; ++k) {
-        const int operand = code_.operand(maker, k);
-        connect(code_.nodes[operand].kind == Kind::part ? code_.operand(operand, 0) : operand,
-                drawn_[id]);
-      }
-    }
-    for (const auto& [id, name] : outputs_) connect(id, name);
-
     std::string out =
         "digraph {\n  fontname=\"sans-serif\";\n  ranksep=0.25;\n"
         "  node [fontname=\"sans-serif\", fontsize=10, shape=box, style=\"rounded,filled\", "
         "fillcolor=white];\n";
     write(root_, "", "  ", out);
-    for (const auto& [from, to] : edges)
+    for (const auto& [from, to] : edges_)
       out += join("  ", dot_string(from), " -> ", dot_string(to), ";\n");
     return out + "}\n";
   }
@@ -103,42 +71,38 @@ class Drawing {
     return out + '"';
   }
 
-  /// Such views mostly serve the layout of the op that follows, and edges pass through them.
-  bool only_reorders(int id) const { return code_.nodes[graph_.maker(id)].kind == Kind::axes; }
-
-  bool is_setting(int id) const {
-    const Node& node = code_.nodes[graph_.maker(id)];
-    return node.kind == Kind::variable &&
-           graph_.program().tables.entries[static_cast<int>(node.attribute)].role == Role::training;
+  std::string add_output(const std::string& name) {
+    root_.boxes[name] = join(dot_string(name), ", shape=ellipse, fillcolor=\"#fff2cc\"");
+    return name;
   }
 
-  void add(int id) {
+  /// Returns the box that stands for the node.
+  std::string add(int id) {
     const NodeInfo info = node_info(graph_, id);
     Vec<int> path;  // from the inside
-    for (int scope = code_.nodes[id].scope; scope != 0;
+    for (int scope = graph_.node(id).scope; scope != 0;
          scope = graph_.program().tables.scopes[scope].parent)
       path.push(scope);
     Cluster* cluster = &root_;
     for (int level = 0; level < path.size; ++level) {
       const std::string scope = graph_.scope(path[path.size - 1 - level]);
       if (level == depth_) {
-        drawn_[id] = scope + ".";
-        if (info.pass != Pass::forward) return;
-        cluster->boxes[drawn_[id]] =
-            join(dot_string(join(scope, "\n", info.shape)), ", fillcolor=\"#eeeeee\"");
-        return;
+        if (info.pass == Pass::forward) {
+          cluster->boxes[scope + "."] =
+              join(dot_string(join(scope, "\n", info.shape)), ", fillcolor=\"#eeeeee\"");
+        }
+        return scope + ".";
       }
       cluster = &cluster->inner[scope];
     }
     const char* colour = info.pass == Pass::forward ? "white" : "#f8d7da";
     if (info.op == "variable") colour = "#dae8fc";
     if (info.op == "input") colour = "#d5e8d4";
-    const std::string own = lies_in(info.name, info.scope) && info.name != info.scope
-                                ? info.name.substr(info.scope.size() + 1)
-                                : info.name;
-    drawn_[id] = info.name;
+    const char* rest = rest_of_name(info.name.c_str(), info.scope.c_str());
+    const std::string own = rest != nullptr && *rest == '.' ? rest + 1 : info.name;
     cluster->boxes[info.name] = join(dot_string(join(own, "\n", info.shape)), ", fillcolor=\"",
                                      colour, "\", tooltip=", dot_string(place(info)));
+    return info.name;
   }
 
   static void write(const Cluster& cluster, const std::string& name, const std::string& indent,
@@ -154,10 +118,8 @@ class Drawing {
   }
 
   const NamedGraph& graph_;
-  const Code& code_;
   int depth_;
-  Vec<std::string> drawn_;  // by node: the box that stands for it
-  std::multimap<int, std::string> outputs_;
+  std::set<std::pair<std::string, std::string>> edges_;
   Cluster root_;
 };
 

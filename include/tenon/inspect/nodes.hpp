@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tenon/inspect/names.hpp>
+#include <tenon/optim/names.hpp>
 #include <tenon/runtime/model.hpp>
 #include <vector>
 
@@ -31,15 +32,19 @@ struct NodeFilter {
 
 namespace detail {
 
+inline Formulas shape_as_seen(const NamedGraph& graph, const NamedGraph::Listed& listed) {
+  const Formulas stored = graph.program().tables.formulas(graph.node(listed.node).shape);
+  return graph.order(listed).apply(stored, stored.rank);
+}
+
 inline NodeInfo node_info(const NamedGraph& graph, const NamedGraph::Listed& listed) {
   const Node& like = graph.node(listed.like);
-  const Formulas stored = graph.program().tables.formulas(graph.node(listed.node).shape);
   return {listed.name,
           listed.op,
           graph.scope(like.scope),
           listed.pass,
           like.type,
-          std::string(describe(graph.order(listed).apply(stored, stored.rank)).view()),
+          std::string(describe(shape_as_seen(graph, listed)).view()),
           like.site.line == 0 ? "" : like.site.file,
           like.site.line};
 }
@@ -49,13 +54,9 @@ inline NodeInfo node_info(const NamedGraph& graph, int id) {
       graph, {graph.name(id), graph.op(id), graph.shown(id), graph.shown(id), graph.pass(id)});
 }
 
-/// Whether `path` is `start`, or goes on from it after a dot.
-inline bool lies_in(std::string_view path, std::string_view start) {
-  return path.starts_with(start) && (path.size() == start.size() || path[start.size()] == '.');
-}
-
 inline bool matches(const NodeInfo& node, const NodeFilter& filter) {
-  return (filter.scope.empty() || lies_in(node.scope, filter.scope)) &&
+  return (filter.scope.empty() ||
+          rest_of_name(node.scope.c_str(), std::string(filter.scope).c_str()) != nullptr) &&
          (filter.line == 0 || node.line == filter.line) &&
          (filter.file.empty() || node.file == filter.file ||
           node.file.ends_with(join("/", filter.file)));

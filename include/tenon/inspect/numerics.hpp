@@ -23,24 +23,35 @@ class NumericsError : public Error {
 
 namespace detail {
 
+/// By node: whether more than the elementwise steps of its own gradient rule read it.
+inline Vec<bool> find_rule_exits(const Program& program) {
+  const Code& code = program.code;
+  Vec<bool> leaves_rule(code.nodes.size);
+  for (int id = 1; id < code.nodes.size; ++id) {
+    const Node& reader = code.nodes[id];
+    for (int k = 0; k < reader.count; ++k) {
+      const int operand = code.operand(id, k);
+      if (reader.kind != Kind::map || reader.origin != code.nodes[operand].origin)
+        leaves_rule[operand] = true;
+    }
+  }
+  for (const GradientLink& link : program.gradients) leaves_rule[link.gradient] = true;
+  return leaves_rule;
+}
+
+template <class Net>
+Span<bool> rule_exits() {
+  static const Vec<bool> exits = find_rule_exits(named_graph<Net>().program());
+  return exits.span();
+}
+
 class NumericsWatch {
  public:
-  NumericsWatch(const NamedGraph& graph, bool allows_infinity)
+  NumericsWatch(const NamedGraph& graph, Span<bool> leaves_rule, bool allows_infinity)
       : graph_(&graph),
         allows_infinity_(allows_infinity),
         seen_(graph.program().code.nodes.size),
-        leaves_rule_(seen_.size) {
-    const Code& code = graph.program().code;
-    for (int id = 1; id < code.nodes.size; ++id) {
-      const Node& reader = code.nodes[id];
-      for (int k = 0; k < reader.count; ++k) {
-        const int operand = code.operand(id, k);
-        if (reader.kind != Kind::map || reader.origin != code.nodes[operand].origin)
-          leaves_rule_[operand] = true;
-      }
-    }
-    for (const GradientLink& link : graph.program().gradients) leaves_rule_[link.gradient] = true;
-  }
+        leaves_rule_(leaves_rule) {}
 
   void operator()(const RunPoint& now) {
     if (now.step < 0 || now.plan.steps[now.step].kind != StepKind::probe) return;
@@ -118,7 +129,7 @@ class NumericsWatch {
   const NamedGraph* graph_;
   bool allows_infinity_;
   Vec<Specials> seen_;
-  Vec<bool> leaves_rule_;
+  Span<bool> leaves_rule_;
 };
 
 struct CheckNumerics {
@@ -131,7 +142,7 @@ struct ArgumentOf<Of, CheckNumerics> : WatchingArgument {
 
   template <class Net>
   static Watcher watcher(CheckNumerics check) {
-    return NumericsWatch(named_graph<Net>(), check.allows_infinity);
+    return NumericsWatch(named_graph<Net>(), rule_exits<Net>(), check.allows_infinity);
   }
 };
 
