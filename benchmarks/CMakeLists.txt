@@ -14,6 +14,13 @@ if(TENON_LINT) # clang-tidy reads the workloads as one unit, which is much faste
   set_target_properties(workloads PROPERTIES SOURCES ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_workloads.cpp)
 endif()
 
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+add_executable(training_costs training/training_costs.cpp)
+target_link_libraries(training_costs PRIVATE tenon::train tenon_native tenon_warnings)
+add_test(NAME trainer_overhead COMMAND training_costs trainer 1)
+add_test(NAME checkpoint_cost COMMAND training_costs checkpoint 700 ${CMAKE_CURRENT_BINARY_DIR})
+
 # compile_cost.py repeats these programs' commands from compile_commands.json.
 function(add_compile_time_program name)
   add_executable(compile_${name} compile_time/${name}.cpp)

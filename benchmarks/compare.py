@@ -1,4 +1,4 @@
-"""Times Tenon against PyTorch and JAX, and measures how long Tenon takes to compile."""
+"""Times Tenon against PyTorch and JAX, and measures its trainer, checkpoints and compiling."""
 
 import argparse
 import json
@@ -11,13 +11,14 @@ from pathlib import Path
 
 import compile_cost
 import speed
+import training_costs
 from contestants import Peer, Tenon, confine
 from peer_environment import peer_python
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build" / "bench"
 PEERS = ("torch", "jax")
-COMPILE_TIME = "compile_time"
+TRAINING_COSTS = BUILD / "benchmarks" / "training_costs"
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:
@@ -47,7 +48,6 @@ def compare_speed(
     tenon: Tenon, workloads: Sequence[str], threads: int, rounds: int
 ) -> list[speed.Result]:
     python = peer_python()
-    confine(threads)
     results = []
     with ExitStack() as stack:
         peers = [
@@ -65,7 +65,33 @@ def compare_speed(
     return results
 
 
-def report_compile_cost() -> None:
+def report_trainer(rounds: int) -> None:
+    costs = training_costs.trainer(TRAINING_COSTS, rounds)
+    print(f"The bare loop takes {costs.pop('bare_us'):,.0f} microseconds a step.")
+    print_row("trainer", "overhead", "target")
+    for name, ratio in costs.items():
+        print_row(name, f"{ratio - 1:.1%}", f"{training_costs.OVERHEAD_TARGET:.0%}")
+
+
+def report_checkpoints(rounds: int) -> None:
+    commands: dict[str, list[str | Path]] = {
+        "tenon": [TRAINING_COSTS, "checkpoint"],
+        "torch": [peer_python(), HERE / "peers" / "torch_checkpoint.py"],
+    }
+    costs = training_costs.checkpoints(commands, BUILD, rounds)
+    print_row("a 1 GB model", "seconds", "PyTorch", "ratio", "extra memory", "PyTorch", "target")
+    for verb in ("save", "load"):
+        both = [costs[name, verb] for name in commands]
+        print_row(
+            verb,
+            *(f"{cost.seconds:.2f}" for cost in both),
+            f"{both[1].seconds / both[0].seconds:.2f}x",
+            *(f"{cost.extra_bytes / training_costs.MODEL_BYTES:.3f}x" for cost in both),
+            f"{training_costs.MEMORY_TARGET}x",
+        )
+
+
+def report_compile_cost(_rounds: int) -> None:
     print_row("compiling", "seconds", "target", "peak MB", "target")
     for program, target in compile_cost.TARGETS.items():
         cost = compile_cost.measure(program, BUILD)
@@ -78,21 +104,29 @@ def report_compile_cost() -> None:
         )
 
 
+REPORTS = {
+    "trainer": report_trainer,
+    "checkpoint": report_checkpoints,
+    "compile_time": report_compile_cost,
+}
+
+
 def main() -> None:
     tenon = Tenon(BUILD / "benchmarks" / "workloads")
-    names = [*tenon.workloads(), COMPILE_TIME]
+    names = [*tenon.workloads(), *REPORTS]
     arguments = parse_arguments(names)
     chosen = [name for name in names if name in (arguments.only or names)]
 
+    confine(arguments.threads)
     results = []
-    if workloads := [name for name in chosen if name != COMPILE_TIME]:
+    if workloads := [name for name in chosen if name not in REPORTS]:
         results = compare_speed(tenon, workloads, arguments.threads, arguments.rounds)
     if arguments.json:
         arguments.json.write_text(json.dumps([asdict(r) for r in results], indent=2) + "\n")
-    if COMPILE_TIME in chosen:
-        if workloads:
+    for name in chosen:
+        if name in REPORTS:
             print()
-        report_compile_cost()
+            REPORTS[name](arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,12 @@ PYTHON = PREFIX / "bin" / "python"
 def has_peers() -> bool:
     if not PYTHON.exists():
         return False
-    return subprocess.run([PYTHON, "-c", "import jax, torch"], capture_output=True).returncode == 0
+    return (
+        subprocess.run(
+            [PYTHON, "-c", "import jax, safetensors, torch"], capture_output=True
+        ).returncode
+        == 0
+    )
 
 
 def install_commands() -> list[list[str]]:
@@ -22,8 +27,14 @@ def install_commands() -> list[list[str]]:
     if shutil.which("micromamba"):
         # Preferred, since pip's PyTorch brings gigabytes of CUDA with it.
         create = ["micromamba", "create", "--yes", "--prefix", str(PREFIX), "-c", "conda-forge"]
-        return [[*create, "python=3.12", "pytorch-cpu", "pip", "numpy"], [*pip_install, "jax"]]
-    return [[sys.executable, "-m", "venv", str(PREFIX)], [*pip_install, "torch", "numpy", "jax"]]
+        return [
+            [*create, "python=3.12", "pytorch-cpu", "pip", "numpy"],
+            [*pip_install, "jax", "safetensors"],
+        ]
+    return [
+        [sys.executable, "-m", "venv", str(PREFIX)],
+        [*pip_install, "torch", "numpy", "jax", "safetensors"],
+    ]
 
 
 def peer_python() -> Path:

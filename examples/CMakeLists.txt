@@ -21,6 +21,10 @@ add_test(NAME fashion_mnist_cnn_learns COMMAND fashion_mnist --model cnn --epoch
 set_tests_properties(fashion_mnist_cnn_learns PROPERTIES # At least 0.84 after one epoch of twelve.
                      PASS_REGULAR_EXPRESSION "test_accuracy=0\\.(8[4-9]|9)[0-9]*\n$")
 
+add_test(NAME fashion_mnist_survives_kills
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/survives_kills.sh $<TARGET_FILE:fashion_mnist>
+                 --epochs 3 --threads 1 --checkpoint-steps 150)
+
 add_test(NAME fashion_mnist_without_data COMMAND fashion_mnist --data no-such-folder)
 set_tests_properties(fashion_mnist_without_data PROPERTIES
                      PASS_REGULAR_EXPRESSION "cannot read 'no-such-folder/.*No such file")

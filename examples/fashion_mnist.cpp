@@ -1,10 +1,10 @@
 // Sorts 28x28 pictures of clothes into ten classes, with a perceptron or a convolutional
 // network.
 //
-//     ./dev run fashion_mnist --model cnn
+//     ./dev run fashion_mnist --model cnn --checkpoint-dir run --log-dir run
 //
-// Read the layers and `Classifier` first, then `train_epoch` and `train_and_test`; the rest is data
-// and flags.
+// Kill it at any moment and start it again: it ends with the same weights. Read the layers and
+// `Classifier` first, then `train_and_test`; the rest is data and flags.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -14,14 +14,14 @@
 #include <cstdio>
 #include <exception>
 #include <filesystem>
-#include <span>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <tenon/data.hpp>
 #include <tenon/tenon.hpp>
 #include <tenon/train.hpp>
 #include <thread>
-#include <vector>
+#include <utility>
 
 using namespace tenon;
 
@@ -63,7 +63,7 @@ struct Classifier {
 
     // What a run can ask for: outputs give values, and actions change the model.
     output("loss", loss);
-    output("correct", sum(argmax<1>(logits) == label));
+    output("logits", logits);
     action(g, "train", Adam{}.minimize(loss));
   }
 };
@@ -71,21 +71,18 @@ struct Classifier {
 struct Options {
   std::string model = "mlp";
   std::string data = "/usr/share/datasets/fashion-mnist";
-  unsigned epochs = 12;
+  std::string checkpoint_dir;
+  std::string log_dir;
+  int checkpoint_steps = 0;
+  int epochs = 12;
   unsigned batch_size = 128;
   float learning_rate = 1e-3F;
   std::uint64_t seed = 1;
   int threads = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 };
 
-// Plain vectors do as feeds: Tenon reads them row by row, and works out `batch` from their length.
-struct Pictures {
-  std::vector<std::uint8_t> images;
-  std::vector<std::int64_t> labels;
-};
-
 /// `part` is "train" or "t10k". The files may have been unpacked.
-Pictures load(const std::filesystem::path& folder, const std::string& part) {
+auto read_pictures(const std::filesystem::path& folder, const std::string& part) {
   const auto find = [&](const std::string& name) {
     const auto unpacked = folder / (part + name);
     return std::filesystem::is_regular_file(unpacked) ? unpacked : folder / (part + name + ".gz");
@@ -99,76 +96,55 @@ Pictures load(const std::filesystem::path& folder, const std::string& part) {
                              "' must hold 28x28 pictures, one for each" + " of the " +
                              std::to_string(labels.size()) + " labels and at least one");
   }
-  return {{images.begin(), images.end()}, {labels.begin(), labels.end()}};
+  auto rows = xt::xtensor<std::uint8_t, 2>::from_shape({labels.size(), pixels});
+  std::copy_n(images.data(), images.size(), rows.data());
+  // The names are the graph's inputs. Misspell one, and `fit` won't compile.
+  return dataset(feed<"image">(std::move(rows)), feed<"label">(xt::cast<std::int64_t>(labels)));
 }
 
-/// Makes `chosen` a copy of these items of `all`.
-void choose(const Pictures& all, std::span<const std::size_t> items, Pictures& chosen) {
-  chosen.images.resize(items.size() * pixels);
-  chosen.labels.resize(items.size());
-  for (std::size_t row = 0; row < items.size(); ++row) {
-    std::copy_n(&all.images[items[row] * pixels], pixels, &chosen.images[row * pixels]);
-    chosen.labels[row] = all.labels[items[row]];
-  }
-}
-
-/// Shows the model every picture once, in a new order, and returns the mean loss.
+/// Returns the exit status.
 template <class Net>
-double train_epoch(Model<Net>& model, const Pictures& all, unsigned epoch, const Options& options) {
-  const auto order = shuffled_indices(all.labels.size(), {.seed = options.seed, .epoch = epoch});
-  ProgressBar bar("epoch " + std::to_string(epoch) + "/" + std::to_string(options.epochs),
-                  order.size());
-  Pictures chosen;
-  double total_loss = 0;
-  for (std::size_t seen = 0; seen < order.size();) {
-    const std::size_t count = std::min<std::size_t>(options.batch_size, order.size() - seen);
-    choose(all, std::span(order).subspan(seen, count), chosen);
-
-    // Forward pass, backward pass and update. A misspelt name or a missing feed won't compile.
-    const float loss = model.template run<"loss", "train">(feed<"image">(chosen.images),
-                                                           feed<"label">(chosen.labels));
-
-    seen += count;
-    total_loss += double{loss} * static_cast<double>(count);
-    bar.show("loss", total_loss / static_cast<double>(seen));
-    bar.advance(count);
+int train_and_test(const Options& options) {
+  // A hook that is an empty optional is switched off.
+  std::optional<Checkpointing> checkpoints;
+  std::optional<StopOnSignal> signals;
+  if (!options.checkpoint_dir.empty()) {
+    checkpoints.emplace(
+        options.checkpoint_dir,
+        CheckpointOptions{.every_steps = options.checkpoint_steps, .best = "validation_accuracy"});
+    signals.emplace();
   }
-  return total_loss / static_cast<double>(order.size());
-}
-
-template <class Net>
-double accuracy(Model<Net>& model, const Pictures& all, std::size_t batch_size) {
-  std::int64_t correct = 0;
-  for (std::size_t first = 0; first < all.labels.size(); first += batch_size) {
-    const std::size_t count = std::min(batch_size, all.labels.size() - first);
-    // Without "train", this run drops nothing out, computes no gradient and changes nothing.
-    correct += model.template run<"correct">(
-        feed<"image">(std::span(all.images).subspan(first * pixels, count * pixels)),
-        feed<"label">(std::span(all.labels).subspan(first, count)));
+  std::optional<TensorBoard> board;
+  std::optional<CsvLog> log;
+  if (!options.log_dir.empty()) {
+    board.emplace(options.log_dir);
+    log.emplace(std::filesystem::path(options.log_dir) / "log.csv");
   }
-  return static_cast<double>(correct) / static_cast<double>(all.labels.size());
-}
 
-template <class Net>
-void train_and_test(const Options& options) {
-  const Pictures training = load(options.data, "train");
-  const Pictures test = load(options.data, "t10k");
+  const auto [training, held_out] = read_pictures(options.data, "train").split(0.05);
+  const auto test = read_pictures(options.data, "t10k");
+  const auto accuracy = [] { return metric<"logits", "label">("accuracy", Accuracy{}); };
 
   // The model owns the weights and Adam's state. The seed fixes the result, on any thread count.
   Model<Net> model({.seed = options.seed, .threads = options.threads});
+  model.template set<"train.learning_rate">(options.learning_rate);
 
   const auto started = std::chrono::steady_clock::now();
-  double loss = 0;
-  for (unsigned epoch = 1; epoch <= options.epochs; ++epoch) {
-    // Smaller steps in the last quarter let the weights settle. The rate is state, like a weight.
-    const bool settling = epoch > options.epochs - options.epochs / 4;
-    model.template set<"train.learning_rate">(options.learning_rate * (settling ? 0.1F : 1.0F));
-    loss = train_epoch(model, training, epoch, options);
-  }
+  // Runs "loss" and "train" on each batch. Smaller steps in the last quarter let the weights
+  // settle.
+  const FitResult result =
+      fit(model, training.shuffled_batches(options.batch_size, {.seed = options.seed}),
+          {.epochs = options.epochs}, validation(held_out.batches(options.batch_size)), accuracy(),
+          StepDecay{.epochs = options.epochs - options.epochs / 4}, StopOnNan(), ShowProgress(),
+          checkpoints, signals, board, log);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+  if (result.stop_reason) return StopOnSignal::caught() != 0 ? 128 + StopOnSignal::caught() : 1;
 
-  std::printf("train_seconds=%.2f train_loss=%.4f test_accuracy=%.4f\n", elapsed.count(), loss,
-              accuracy(model, test, options.batch_size));
+  // Without "train", a run drops nothing out, computes no gradient and changes nothing.
+  const Figures tested = evaluate(model, test.batches(options.batch_size), accuracy());
+  std::printf("train_seconds=%.2f train_loss=%.4f test_accuracy=%.4f\n", elapsed.count(),
+              result.figures["loss"], tested["accuracy"]);
+  return 0;
 }
 
 }  // namespace
@@ -185,15 +161,20 @@ int main(int argc, char** argv) try {
   app.add_option("--epochs", options.epochs, "Passes over the training set")->check(count);
   app.add_option("--batch-size", options.batch_size, "Pictures in each step")->check(count);
   app.add_option("--learning-rate", options.learning_rate,
-                 "Adam's rate; the last quarter of the epochs use a tenth of it")
+                 "Adam's rate, unless resumed; the last quarter of the epochs use a tenth of it")
       ->check(CLI::Range(0.0, 1.0));
   app.add_option("--seed", options.seed, "Fixes the first weights and the order of the pictures");
   app.add_option("--threads", options.threads, "Threads to use")->check(CLI::Range(1, 1024));
+  app.add_option("--checkpoint-dir", options.checkpoint_dir,
+                 "Saves here after each epoch and on Ctrl-C, and resumes from here");
+  app.add_option("--checkpoint-steps", options.checkpoint_steps, "Also saves after this many steps")
+      ->check(CLI::Range(0, 1'000'000'000))
+      ->needs("--checkpoint-dir");
+  app.add_option("--log-dir", options.log_dir, "Writes TensorBoard's files and log.csv here");
   CLI11_PARSE(app, argc, argv);
 
-  options.model == "cnn" ? train_and_test<Classifier<Layers::cnn>>(options)
-                         : train_and_test<Classifier<Layers::mlp>>(options);
-  return 0;
+  return options.model == "cnn" ? train_and_test<Classifier<Layers::cnn>>(options)
+                                : train_and_test<Classifier<Layers::mlp>>(options);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -15,3 +15,4 @@
 #include <tenon/train/show_progress.hpp>
 #include <tenon/train/stop_on_nan.hpp>
 #include <tenon/train/stop_on_signal.hpp>
+#include <tenon/train/tensor_board.hpp>

@@ -2,21 +2,12 @@
 #pragma once
 
 #include <tenon/io/byte_source.hpp>
+#include <tenon/io/excerpt.hpp>
 
 namespace tenon::detail {
 
 /// Large enough to hide the cost of a system call, and small enough to stay in cache.
 inline constexpr std::size_t stream_block_bytes = std::size_t{1} << 18U;
-
-/// Makes text from a file fit for a message.
-inline std::string printable_excerpt(std::string_view text) {
-  constexpr std::size_t most = 200;
-  std::string shown(text.substr(0, most));
-  for (char& letter : shown) {
-    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7F') letter = '?';
-  }
-  return text.size() > most ? shown + "..." : shown;
-}
 
 /// Reads a whole source, or in a derived class a part of one.
 class ByteStream {

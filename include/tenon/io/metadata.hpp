@@ -45,14 +45,5 @@ inline std::string_view value_of_key(const Metadata& metadata, std::string_view 
   return found == metadata.end() ? std::string_view() : found->second;
 }
 
-/// A file's text in a message: in quotes, of bounded length, and harmless to a terminal.
-inline std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 300;
-  std::string shown = "'";
-  for (const char letter : text.substr(0, longest))
-    shown += static_cast<unsigned char>(letter) < ' ' ? '?' : letter;
-  return shown += text.size() > longest ? "...'" : "'";
-}
-
 }  // namespace detail
 }  // namespace tenon

@@ -10,14 +10,6 @@ namespace tenon::detail {
 template <class V>
 concept NpyData = (HostArray<V> || Number<V>) && NpyElement<HostElement<V>>;
 
-/// Some views, such as xt::flatten's, declare a `data()` that doesn't compile. The storage tells.
-template <class V>
-concept StridedInMemory = xt::has_data_interface<V>::value && xt::has_strides<V>::value &&
-                          requires(const V& array, const HostElement<V>* element) {
-                            element = array.storage().data();
-                            element = array.data();
-                          };
-
 /// Refers to the caller's data, with its type erased.
 class NpyOutput {
  public:

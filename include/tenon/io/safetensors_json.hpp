@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <tenon/io/byte_source.hpp>
+#include <tenon/io/excerpt.hpp>
 #include <tenon/io/metadata.hpp>
 #include <vector>
 

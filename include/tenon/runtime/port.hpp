@@ -116,9 +116,17 @@ constexpr Text describe_host() {
   return text << ']';
 }
 
+/// Some views, such as xt::flatten's, declare a `data()` that doesn't compile. The storage tells.
+template <class V>
+concept StridedInMemory = xt::has_data_interface<V>::value && xt::has_strides<V>::value &&
+                          requires(const V& array, const HostElement<V>* element) {
+                            element = array.storage().data();
+                            element = array.data();
+                          };
+
 template <XExpression V>
 const void* row_major_data(const V& array) {
-  if constexpr (xt::has_data_interface<V>::value && xt::has_strides<V>::value) {
+  if constexpr (StridedInMemory<V>) {
     Index expected = 1;
     for (std::size_t axis = array.dimension(); axis-- > 0;) {
       const auto extent = static_cast<Index>(array.shape()[axis]);

@@ -48,7 +48,7 @@ class CsvLog {
     open(written_.header);  // A path that can't be written shows now.
   }
   void after_evaluation(TrainingStatus& status) {
-    if (status.step_in_epoch() != status.steps_per_epoch()) write_figures(status);
+    if (!status.epoch_is_ending()) write_figures(status);
   }
   void after_epoch(TrainingStatus& status) { write_figures(status); }
 

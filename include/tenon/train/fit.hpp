@@ -95,7 +95,9 @@ class Fitting final : public Training<Net, D> {
 
     std::vector<Figures> history;
     while (has_epoch_left() && take_steps(batches_of(data_, now_.epoch))) {
+      now_.out_of_batches = true;
       evaluate();
+      now_.out_of_batches = false;
       ++now_.epoch;
       now_.step_in_epoch = 0;
       call<AfterEpoch>();

@@ -1,7 +1,7 @@
 // The state of hooks and metrics, as a checkpoint's metadata.
 #pragma once
 
-#include <tenon/core/error.hpp>
+#include <tenon/io/excerpt.hpp>
 #include <tenon/io/metadata.hpp>
 #include <vector>
 

@@ -57,9 +57,12 @@ class ShowProgress {
   }
 
   void show_figures(TrainingStatus& status) {
-    for (const Figure& figure : status.figures()) {
-      if (evaluated_ || !figure.name.starts_with(detail::validation_prefix))
-        bar_->show(figure.name, figure.value);
+    for (const bool of_validation : {false, true}) {
+      for (const Figure& figure : status.figures()) {
+        if (figure.name.starts_with(detail::validation_prefix) == of_validation)
+          bar_->show(figure.name, figure.value);
+      }
+      if (!evaluated_) return;
     }
   }
 

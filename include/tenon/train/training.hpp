@@ -44,6 +44,7 @@ struct LoopRecord {
   std::optional<Metadata> resumed_from;
   std::optional<std::string> stop_reason;
   bool abandoned = false;
+  bool out_of_batches = false;
   bool evaluating = false;
   bool finished = false;
 
@@ -72,6 +73,11 @@ class TrainingStatus {
   const FitOptions& limits() const { return loop_.limits; }
   /// Known from the first step on, if the range of batches has a size.
   std::optional<std::int64_t> steps_per_epoch() const { return loop_.steps_per_epoch; }
+
+  /// Whether the epoch's last step is taken, so that `after_epoch` comes next.
+  bool epoch_is_ending() const {
+    return loop_.out_of_batches || loop_.step_in_epoch == loop_.steps_per_epoch;
+  }
 
   bool resumed() const { return loop_.resumed_from.has_value(); }
   /// Whether there is validation data, and whether a batch of it is being fed.

@@ -1,5 +1,6 @@
 // P22: large fixed shapes don't live on the stack. This runs with 1 MiB of it.
 #include <algorithm>
+#include <tenon/io/checkpoint.hpp>
 #include <tenon/tenon.hpp>
 #include <vector>
 
@@ -23,7 +24,10 @@ struct Wide {
 int main() try {
   Model<Wide> model;
   const auto [y, slope] = model.run<"y", "slope", "train">(feed<"x">(std::vector<float>(4096, 1)));
-  const Model<Wide> copy = model;
+  save(model, "wide.safetensors");
+  Model<Wide> loaded;
+  load(loaded, "wide.safetensors");
+  const Model<Wide> copy = loaded;
   const auto weight = copy.get<"fc.weight">();
   const auto is_one = [](float value) { return value == 1; };
   const auto has_moved = [](float value) { return std::abs(value - (0x1p-12F - 1e-3F)) < 1e-8F; };

@@ -1,7 +1,8 @@
-// Links only if tenon::data brings zlib with it.
+// Links only if the components bring zlib with them.
 #include <cstdint>
 #include <tenon/data.hpp>
 #include <tenon/inspect.hpp>
+#include <tenon/io.hpp>
 #include <tenon/train.hpp>
 
 int main() try {

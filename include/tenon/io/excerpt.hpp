@@ -1,0 +1,23 @@
+// A file's text in a message: of bounded length, and harmless to a terminal.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <tenon/core/error.hpp>
+
+namespace tenon::detail {
+
+inline std::string printable_excerpt(std::string_view text) {
+  constexpr std::size_t most = 200;
+  std::string shown(text.substr(0, most));
+  for (char& letter : shown) {
+    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7F') letter = '?';
+  }
+  return text.size() > most ? shown + "..." : shown;
+}
+
+inline std::string in_quotes(std::string_view text) {
+  return join("'", printable_excerpt(text), "'");
+}
+
+}  // namespace tenon::detail
