@@ -58,8 +58,9 @@ auto as_column(Data&& data) {
   }
 }
 
-template <class Column>
-Column take_rows(const Column& column, std::span<const std::size_t> items) {
+template <auto Key, class Column>
+Feed<Key, Column> take_rows(const Feed<Key, Column>& field, std::span<const std::size_t> items) {
+  const Column& column = field.data;
   auto shape = column.shape();
   const std::size_t width = column.size() / std::max<std::size_t>(shape[0], 1);
   shape[0] = items.size();
@@ -67,14 +68,7 @@ Column take_rows(const Column& column, std::span<const std::size_t> items) {
   auto* next = rows.data();
   for (const std::size_t item : items)
     next = std::copy_n(column.data() + item * width, width, next);
-  return rows;
-}
-
-template <auto... Keys, class... Columns>
-auto take_rows(const Record<Feed<Keys, Columns>...>& all, std::span<const std::size_t> items) {
-  return boost::hana::unpack(all.fields, [&](const auto&... field) {
-    return detail::record_of(Feed<Keys, Columns>{detail::take_rows(field.data, items)}...);
-  });
+  return {std::move(rows)};
 }
 
 /// A range of records, each made when it is read.
@@ -115,7 +109,10 @@ class Batches {
   Columns operator[](std::size_t index) const {
     if (index >= size_) fail("there is no batch ", index, " among ", size_);
     const auto rest = std::span(*items_).subspan(index * batch_size_);
-    return take_rows(*columns_, rest.first(std::min(batch_size_, rest.size())));
+    const auto items = rest.first(std::min(batch_size_, rest.size()));
+    return boost::hana::unpack(columns_->fields, [&](const auto&... field) {
+      return detail::record_of(detail::take_rows(field, items)...);
+    });
   }
 
   /// Lets a resumed epoch see that it would not go on as it began.
@@ -185,6 +182,11 @@ struct ColumnLength {
   const std::size_t* shape;
 };
 
+template <auto Key, class Column>
+ColumnLength length_of(const Feed<Key, Column>& column) {
+  return {Key.text, column.data.dimension(), column.data.shape().data()};
+}
+
 inline ItemList all_items(std::initializer_list<ColumnLength> columns) {
   const ColumnLength& first = *columns.begin();
   for (const ColumnLength& column : columns) {
@@ -213,7 +215,7 @@ auto dataset(detail::Feed<Keys, Data>... feeds) {
       detail::record_of(detail::Feed<Keys, decltype(detail::as_column(std::declval<Data>()))>{
           detail::as_column(std::forward<Data>(feeds.data))}...);
   auto items = boost::hana::unpack(columns.fields, [](const auto&... field) {
-    return detail::all_items({{Keys.text, field.data.dimension(), field.data.shape().data()}...});
+    return detail::all_items({detail::length_of(field)...});
   });
   using Columns = decltype(columns);
   return detail::Dataset<Columns>(std::make_shared<const Columns>(std::move(columns)),

@@ -116,6 +116,7 @@ concept AnyRecord = requires(const std::remove_cvref_t<T>& whole) { detail::fiel
 ///
 ///     return record(feed<"image">(std::move(images)), feed<"label">(labels));
 template <auto... Keys, class... Data>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): arrays are moved out of them.
 auto record(detail::Feed<Keys, Data>... feeds) {
   return detail::record_of(detail::Feed<Keys, decltype(detail::owned(std::declval<Data>()))>{
       detail::owned(std::forward<Data>(feeds.data))}...);

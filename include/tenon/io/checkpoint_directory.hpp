@@ -203,8 +203,11 @@ class CheckpointDirectory {
     if (std::rename(path.c_str(), aside.c_str()) != 0) reject(detail::system_cause());
     const std::string warning =
         detail::join(cause, "; it is now '", aside.filename().string(), "'", remedy);
-    if (options_.warn) return options_.warn(warning);
-    std::fprintf(stderr, "warning: %s\n", warning.c_str());
+    if (options_.warn) {
+      options_.warn(warning);
+    } else {
+      std::fprintf(stderr, "warning: %s\n", warning.c_str());
+    }
   }
 
   /// `best` may be damaged, or older than a save that was cut short.

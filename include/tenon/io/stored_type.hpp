@@ -90,6 +90,8 @@ auto stored_value(const std::byte* bytes) {
   std::memcpy(&stored, bytes, sizeof(Stored));
   if constexpr (std::is_class_v<Stored>) {
     return stored.value();
+  } else if constexpr (std::same_as<Stored, std::int8_t>) {
+    return std::int16_t{stored};  // a number, not a letter
   } else {
     return stored;
   }
@@ -116,7 +118,7 @@ std::size_t convert_stored(StoredType type, const std::byte* from, std::size_t c
     for (std::size_t i = 0; i < count; ++i) {
       const auto number = stored_value<Stored>(from + i * sizeof(Stored));
       if (!survives_as<To>(number)) return i;
-      to[i] = static_cast<To>(+number);
+      to[i] = static_cast<To>(number);
     }
     return count;
   });

@@ -78,17 +78,17 @@ class State {
   }
 
   void read(int entry, void* elements) const {
-    if (!tables_->entries[entry].transposed) return download(entry, elements);
-    const HostBuffer stored = scratch(bytes(entry));
-    download(entry, stored.data());
-    layout(entry).fetch(elements, stored.data(), whole(entry));
+    const bool transposed = tables_->entries[entry].transposed;
+    const HostBuffer stored = scratch(transposed ? bytes(entry) : 0);
+    download(entry, transposed ? stored.data() : elements);
+    if (transposed) layout(entry).fetch(elements, stored.data(), whole(entry));
   }
 
   void write(int entry, const void* elements) {
-    if (!tables_->entries[entry].transposed) return upload(entry, elements);
-    const HostBuffer stored = scratch(bytes(entry));
-    layout(entry).store(stored.data(), elements, whole(entry));
-    upload(entry, stored.data());
+    const bool transposed = tables_->entries[entry].transposed;
+    const HostBuffer stored = scratch(transposed ? bytes(entry) : 0);
+    if (transposed) layout(entry).store(stored.data(), elements, whole(entry));
+    upload(entry, transposed ? stored.data() : elements);
   }
 
   void write(const Port& port) {

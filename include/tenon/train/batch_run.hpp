@@ -66,7 +66,7 @@ struct IsRunArgument
 
 template <std::ranges::input_range Data>
 Data& batches_of(Data& data, std::int64_t) {
-  return data;
+  return data;  // NOLINT(bugprone-return-const-ref-from-parameter): `data` is never a temporary.
 }
 template <std::invocable<std::int64_t> Data>
   requires(!std::ranges::input_range<Data>)
@@ -158,20 +158,22 @@ struct BatchRun<Net, D, Names<Keys...>, Record<Feeds...>, hana::tuple<A*...>> {
     }
   }
 
+  template <auto... Outputs, class... Values, std::size_t... At>
+  static auto named(Names<Outputs...>, std::index_sequence<At...>, std::tuple<Values...> values) {
+    return detail::record_of(Feed<Outputs, Values>{std::move(std::get<At>(values))}...);
+  }
+
   template <auto... Outputs>
-  static auto run_with(Model<Net, D>& model, Names<Outputs...>, const auto&... arguments) {
+  static auto run_with(Model<Net, D>& model, [[maybe_unused]] Names<Outputs...> names,
+                       const auto&... arguments) {
     const std::size_t items = count_items(model, arguments...);
-    const auto named = [items]<class... Values>(Values&&... values) {
-      return Computed<Record<Feed<Outputs, Values>...>>{
-          detail::record_of(Feed<Outputs, Values>{std::forward<Values>(values)}...), items};
-    };
     if constexpr (sizeof...(Outputs) == 0) {
       model.template run<Keys...>(arguments...);
-      return named();
-    } else if constexpr (sizeof...(Outputs) == 1) {
-      return named(model.template run<Keys...>(arguments...));
+      return Computed<Record<>>{{}, items};
     } else {
-      return std::apply(named, model.template run<Keys...>(arguments...));
+      auto outputs = named(names, std::make_index_sequence<sizeof...(Outputs)>(),
+                           std::tuple(model.template run<Keys...>(arguments...)));
+      return Computed<decltype(outputs)>{std::move(outputs), items};
     }
   }
 };

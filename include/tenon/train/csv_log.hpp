@@ -33,9 +33,10 @@ class CsvLog {
     }
     // Other columns than a resumed run had need a new file.
     if (!file_ || header != written_.header) {
-      if (has_row_)
+      if (has_row_) {
         reject("a row has the columns ", header, ", not ", written_.header,
                "; a hook announces its figures in begin");
+      }
       open(header);
     }
     append(row + "\n");

@@ -38,9 +38,12 @@ class Figures {
 
   void set(std::string_view name, double value, std::optional<Goal> goal = {}) {
     const auto found = std::ranges::find(all_, name, &Figure::name);
-    if (found == all_.end()) return all_.push_back({std::string(name), value, goal});
-    found->value = value;
-    if (goal) found->goal = goal;
+    if (found == all_.end()) {
+      all_.push_back({std::string(name), value, goal});
+    } else {
+      found->value = value;
+      if (goal) found->goal = goal;
+    }
   }
 
  private:

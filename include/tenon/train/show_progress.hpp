@@ -50,9 +50,10 @@ class ShowProgress {
   static std::size_t steps_of_epoch(const TrainingStatus& status) {
     std::size_t steps = ProgressBar::unknown_total;
     if (const auto each = status.steps_per_epoch()) steps = static_cast<std::size_t>(*each);
-    if (const auto limit = status.limits().steps)
-      steps = std::min(steps,
-                       static_cast<std::size_t>(*limit - status.step() + status.step_in_epoch()));
+    if (const auto limit = status.limits().steps) {
+      const std::int64_t allowed = *limit - status.step() + status.step_in_epoch();
+      steps = std::min(steps, static_cast<std::size_t>(allowed));
+    }
     return steps;
   }
 

@@ -18,9 +18,8 @@ struct StopOnNan {
   }
 
   static void begin(TrainingStatus& status) {
-    if (status.step_figures().begin() == status.step_figures().end())
-      detail::fail(
-          "StopOnNan has no output to watch; name the loss, as in fit<\"loss\", \"train\">");
+    if (status.step_figures().begin() != status.step_figures().end()) return;
+    detail::fail("StopOnNan has no output to watch; name the loss among those that fit runs");
   }
 };
 
