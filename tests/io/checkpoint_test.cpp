@@ -54,7 +54,7 @@ TEST_CASE("a loaded model goes on exactly as the saved one, on any device") {
   Model<support::Sampler<true>, support::PlainDevice<>> apart({.seed = 2});
   const LoadReport report = load(apart, folder / "a");
   CHECK(report.metadata == Metadata{{"note", "caf\xC3\xA9 \"\n"}});
-  CHECK(report.loaded.size() == model.variables().size() - 1);  // all but the constant
+  CHECK(report.loaded.size() == model.variables().size() - 2);  // not the constant or the rank
   CHECK(report.skipped_variables.empty());
   CHECK(report.skipped_tensors.empty());
   save(apart, folder / "b", {.metadata = report.metadata});
@@ -67,10 +67,25 @@ TEST_CASE("a loaded model goes on exactly as the saved one, on any device") {
   step(again);
   CHECK(bits_of(again) == bits_of(model));
 
-  const CheckpointInfo info = checkpoint_info(folder / "a");
+  const CheckpointInfo info = checkpoint_info(detail::bytes_of(bytes));
   CHECK(info.format == 1);
   CHECK(info.tensors.at("train.conv.weight.exp_avg").shape == support::Sizes{3, 2, 2, 2});
   CHECK(info.tensors.at("random.step").dtype == "I64");
+}
+
+TEST_CASE("a model keeps its rank") {
+  const Scratch folder;
+  Served second({.seed = 1, .rank = 1});
+  save(second, folder / "second");
+  const auto noisy = [](Served model) {
+    return model.run<"logits">(feed<"image">(support::sampler_images()), training_mode);
+  };
+  for (const std::uint64_t rank : {0U, 1U}) {
+    Served model({.seed = 2, .rank = rank});
+    load(model, folder / "second");
+    CHECK(noisy(model) == noisy(Served({.seed = 1, .rank = rank})));
+    CHECK((noisy(model) == noisy(second)) == (rank == 1));
+  }
 }
 
 TEST_CASE("the committed file of format 1 opens whole") {
@@ -79,7 +94,7 @@ TEST_CASE("the committed file of format 1 opens whole") {
   CHECK(report.metadata == Metadata{{"note", "two steps from seed 1"}});
   CHECK(report.loaded.size() == 30);
   for (const VariableInfo& variable : model.variables()) {
-    if (variable.role == Role::constant) continue;
+    if (variable.role == Role::constant || variable.name == "random.rank_offset") continue;
     detail::with_element(variable.element, [&]<class T>(T) {
       const auto values = model.read<T>(variable.name);
       CHECK(std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)) ==
@@ -207,6 +222,25 @@ TEST_CASE("partial loads are explicit, and report what they skip") {
     CHECK(model.get<"conv.weight">() == source.get<"conv.weight">());
     CHECK(model.get<"train.step">() == 0);
   }
+  SUBCASE("a parameter that is left out gets no momentum") {
+    Trained model;
+    load(model, path, {.except = {"fc"}});
+    CHECK_CLOSE(model.get<"train.fc.bias.exp_avg">(), Array{0, 0}, 0);
+    CHECK(model.get<"train.conv.weight.exp_avg">() == source.get<"train.conv.weight.exp_avg">());
+  }
+  SUBCASE("names that would mislead") {
+    Trained model;
+    LoadOptions options{.allow_missing = true, .allow_extra = true};
+    options.rename = [](const std::string& name) {
+      return name.starts_with("train.") ? name : "other." + name;
+    };
+    CHECK_ERROR("none of its weights would be loaded", load(model, path, options));
+    options = {.allow_missing = true};
+    options.rename = [](const std::string& name) {
+      return name == "fc.bias" ? "extra.constant" : name;
+    };
+    CHECK_ERROR("'extra.constant', which is a constant", load(model, path, options));
+  }
   SUBCASE("a new head, under other names") {
     Model<Tuned> model;
     const auto head = model.get<"fc.weight">();
@@ -231,7 +265,7 @@ TEST_CASE("partial loads are explicit, and report what they skip") {
     options.except = {};
     options.only = {"stem.bias"};
     CHECK(load(model, path, options).loaded == Names{"stem.bias"});
-    CHECK_ERROR("none of its tensors would be loaded",
+    CHECK_ERROR("none of its weights would be loaded",
                 load(model, path, {.allow_missing = true, .allow_extra = true, .except = {"fc"}}));
     options.rename = [](const std::string& name) {
       return name.ends_with(".bias") ? "stem.bias" : "";

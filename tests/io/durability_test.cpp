@@ -1,5 +1,8 @@
 // Saves that fail or are killed, and the checkpoint directory.
 #include <doctest/doctest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -96,7 +99,8 @@ TEST_CASE("a save that is killed after any system call leaves the old file or th
 /// Saves step N as w = [N, ...].
 void save_steps(CheckpointDirectory& directory, int first, std::initializer_list<double> losses) {
   for (const double loss : losses) {
-    directory.save(from(static_cast<float>(first)), first, {{"own", "x"}}, Score{"loss", loss});
+    directory.save(from(static_cast<float>(first)), first, {{"own", "x"}},
+                   Score{"loss", loss, Goal::minimize});
     ++first;
   }
 }
@@ -125,7 +129,8 @@ TEST_CASE("a directory keeps the latest few and the best") {
           }) == 7);
   }
   CheckpointDirectory directory(run, {.keep = 2});
-  CHECK_ERROR("step 5, later than this one of step 1", save_steps(directory, 1, {0.1}));
+  CHECK_ERROR("of step 5, so it can't take one of step 1", save_steps(directory, 1, {0.1}));
+  CHECK_ERROR("restore it first", save_steps(directory, 5, {0.1}));
   const Restored restored = directory.restore(model).value_or(Restored{});
   CHECK(restored.step == 5);
   CHECK(restored.metadata.at("own") == "x");
@@ -135,6 +140,15 @@ TEST_CASE("a directory keeps the latest few and the best") {
   directory.save(from(7), 7, {}, Score{"accuracy", 0.8, Goal::maximize});
   directory.save(from(8), 8, {}, Score{"accuracy", 0.7, Goal::maximize});
   CHECK(first_in(directory.best()) == 7);
+  directory.save(from(8), 8);
+  directory.restore(model);
+  CHECK(first_in(directory.best()) == 7);
+  fs::remove(run / ".lock");
+  CHECK_ERROR("removed while it was in use", directory.save(from(9), 9));
+
+  const std::string before = listing(run);
+  CheckpointDirectory(run, {.keep = 1}).restore(model);
+  CHECK(listing(run) == ".lock " + before);
   CHECK_ERROR("keep is 0", CheckpointDirectory(folder / "other", {.keep = 0}));
 }
 
@@ -169,6 +183,21 @@ TEST_CASE("a directory falls back from damaged files, and from nothing else") {
       fs::remove(folder / (std::string(name) + ".safetensors"));
     CHECK(directory.restore(model).value_or(Restored{}).step == 3);
   }
+  SUBCASE("only `best` and a damaged `latest` are left") {
+    directory.save(from(4), 4);
+    for (const char* step : {"2", "3", "4"})
+      fs::remove(folder / detail::join("step-00000000", step, ".safetensors"));
+    fs::resize_file(directory.latest(), 30);
+    CHECK_ERROR("of step 3, so it can't take one of step 1", save_steps(directory, 1, {0.1}));
+    CHECK(directory.restore(model).value_or(Restored{}).step == 3);
+    CHECK(warnings.find("now 'latest.safetensors.damaged'") != std::string::npos);
+  }
+  SUBCASE("an older file was copied onto `latest`") {
+    support::write_file(directory.latest(),
+                        support::read_file(folder / "step-000000001.safetensors"));
+    CHECK(directory.restore(model).value_or(Restored{}).step == 2);
+    CHECK(warnings.find("overwritten by a checkpoint of step 1") != std::string::npos);
+  }
   SUBCASE("another model, or a newer format") {
     const std::string before = listing(folder.path());
     Model<support::Sampler<false>> other;
@@ -183,7 +212,31 @@ TEST_CASE("a directory falls back from damaged files, and from nothing else") {
   }
 }
 
+/// From now on this process has no hard links and no unnamed files, as on FAT or some network
+/// mounts.
+void forgo_links() {
+  constexpr std::uint16_t fetch = BPF_LD | BPF_W | BPF_ABS;
+  constexpr std::uint16_t equals = BPF_JMP | BPF_JEQ | BPF_K;
+  std::vector<sock_filter> rules{{fetch, 0, 0, offsetof(seccomp_data, nr)},
+#ifdef SYS_link
+                                 {equals, 5, 0, SYS_link},
+#endif
+                                 {equals, 4, 0, SYS_linkat},
+                                 {equals, 0, 2, SYS_openat},
+                                 {fetch, 0, 0, offsetof(seccomp_data, args) + 16},
+                                 {BPF_JMP | BPF_JSET | BPF_K, 1, 0, O_TMPFILE & ~O_DIRECTORY},
+                                 {BPF_RET, 0, 0, SECCOMP_RET_ALLOW},
+                                 {BPF_RET, 0, 0, SECCOMP_RET_ERRNO | EOPNOTSUPP}};
+  const sock_fprog program{static_cast<std::uint16_t>(rules.size()), rules.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    throw std::runtime_error("no seccomp");
+}
+
 TEST_CASE("a directory is whole again after a kill at any system call") {
+  bool links = true;
+  SUBCASE("with hard links") {}
+  SUBCASE("without") { links = false; }
   std::string seen;
   for (std::size_t calls = 1; !seen.ends_with("."); ++calls) {
     CAPTURE(calls);
@@ -193,7 +246,11 @@ TEST_CASE("a directory is whole again after a kill at any system call") {
       save_steps(directory, step, {loss});
     };
     save_step(1, 0.5);
-    const bool killed = support::kill_after(calls, [&] { save_step(2, 0.4); }).killed;
+    const bool killed = support::kill_after(calls, [&] {
+                          if (!links) forgo_links();
+                          save_step(2, 0.4);
+                        }).killed;
+    if (!killed) CHECK(fs::hard_link_count(folder / "latest.safetensors") == (links ? 3 : 1));
 
     CheckpointDirectory directory(folder.path(),
                                   {.keep = 1, .warn = [](const std::string& text) { FAIL(text); }});
@@ -202,9 +259,9 @@ TEST_CASE("a directory is whole again after a kill at any system call") {
     CHECK(model.get<"w">()[0] == std::stof(step));
     CHECK(first_in(directory.latest()) == std::stof(step));
     CHECK(first_in(directory.best()) == std::stof(step));
+    save_steps(directory, 3, {0.6});
     CHECK(listing(folder.path()) ==
-          detail::join(".lock best.safetensors latest.safetensors step-00000000", step,
-                       ".safetensors "));
+          ".lock best.safetensors latest.safetensors step-000000003.safetensors ");
     seen += killed ? step : ".";
   }
   CHECK(seen.starts_with("111"));

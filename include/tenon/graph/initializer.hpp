@@ -20,6 +20,7 @@ enum class Distribution : std::uint8_t {
   identity,
   listed,
   seed,
+  rank,
 };
 
 struct Initializer {

@@ -46,8 +46,9 @@ inline void make_folders(const std::filesystem::path& folder) {
 /// Nothing shows at the path until `commit`.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::filesystem::path& path) : shown_(path.string()), target_(path) {
+  explicit AtomicFile(const std::filesystem::path& path) : shown_(path.string()) {
     if (!path.has_filename()) reject("that is not the name of a file");
+    target_ = std::filesystem::absolute(path);  // The working folder may change before `commit`.
     follow_links();
     struct stat old{};
     const bool replaces = ::stat(target_.c_str(), &old) == 0;
@@ -86,7 +87,8 @@ class AtomicFile {
     }
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0) reject(system_cause());
     temporary_.clear();
-    if (!sync_folder(folder_of(target_))) reject(system_cause());
+    if (!sync_folder(folder_of(target_)))
+      fail("'", shown_, "' is written, but may not survive a power cut: ", system_cause());
   }
 
   template <class... Parts>

@@ -45,6 +45,7 @@ class ByteSource {
       const ssize_t count =
           ::pread(file_.number(), to.data(), to.size(), static_cast<off_t>(offset));
       if (count < 0 && errno == EINTR) continue;
+      if (count < 0 && errno == EIO) damaged(system_cause());
       if (count < 0) reject(system_cause());
       if (count == 0) damaged("it was cut short while it was being read");
       offset += static_cast<std::uint64_t>(count);

@@ -48,10 +48,18 @@ LoadReport load_variables(State<D>& state, ByteSource source, const LoadOptions&
                          options);
 }
 
+inline CheckpointInfo describe_checkpoint(ByteSource source) {
+  const CheckpointFile file(std::move(source));
+  CheckpointInfo info{file.format(), {}, file.metadata()};
+  for (const auto& tensor : file.tensors())
+    info.tensors[std::string(tensor.name)] = {tensor.record->dtype, tensor.record->shape};
+  return info;
+}
+
 }  // namespace detail
 
 /// Writes all that the model needs to go on exactly as it would have. When this returns, the file
-/// is on disk. If it throws or the process dies, `path` is as it was.
+/// is on disk. If it throws or the process dies, `path` has the old file or all of the new.
 template <class Net, Device D>
 void save(const Model<Net, D>& model, const std::filesystem::path& path,
           const SaveOptions& options = {}) {
@@ -77,11 +85,10 @@ LoadReport load(Model<Net, D>& model, std::span<const std::byte> file,
 
 /// Reads only the header, so that a model can be sized before it is loaded.
 inline CheckpointInfo checkpoint_info(const std::filesystem::path& path) {
-  const detail::CheckpointFile file{detail::ByteSource(path)};
-  CheckpointInfo info{file.format(), {}, file.metadata()};
-  for (const auto& tensor : file.tensors())
-    info.tensors[std::string(tensor.name)] = {tensor.record->dtype, tensor.record->shape};
-  return info;
+  return detail::describe_checkpoint(detail::ByteSource(path));
+}
+inline CheckpointInfo checkpoint_info(std::span<const std::byte> file) {
+  return detail::describe_checkpoint(detail::ByteSource(file));
 }
 
 }  // namespace tenon

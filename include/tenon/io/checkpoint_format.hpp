@@ -100,7 +100,7 @@ class CheckpointFile {
       take(offset, piece);
     }
     if (format_ != 0 && checksum_text(crc) != tensor.checksum)
-      source().damaged("tensor ", in_quotes(tensor.name), " is corrupt: it fails its checksum");
+      source().damaged("tensor ", in_quotes(tensor.name), fails_checksum);
   }
 
   void verify(const Tensor& tensor) const {
@@ -123,6 +123,9 @@ class CheckpointFile {
   }
 
  private:
+  static constexpr const char* fails_checksum =
+      " is corrupt: it fails its checksum (a file that was edited must drop its 'tenon.' metadata)";
+
   std::string_view own(std::string_view key) const {
     return value_of_key(file_.header().metadata, key);
   }
@@ -137,7 +140,7 @@ class CheckpointFile {
       if (intact) source().damaged(newer, ", but its checksum shows that the number is corrupt");
       source().reject(newer);
     }
-    if (format_ < 1 || !intact) source().damaged("its header is corrupt: it fails its checksum");
+    if (format_ < 1 || !intact) source().damaged("its header", fails_checksum);
     const std::size_t count = file_.header().tensors.size();
     if (own(roles_key).size() != count ||
         own(tensor_checksums_key).size() != count * checksum_digits)

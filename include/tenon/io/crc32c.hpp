@@ -26,10 +26,10 @@ struct CrcTables {
   template <std::size_t... At>
   std::uint32_t advance(std::uint32_t crc, const unsigned char* bytes,
                         std::index_sequence<At...>) const {
-    constexpr std::size_t count = sizeof...(At);
-    const std::uint32_t left = count < 4 ? crc >> (8 * count % 32) : 0;
-    return (after[count - 1 - At][bytes[At] ^ (At < 4 ? (crc >> (8 * At % 32)) & 0xFFU : 0)] ^ ... ^
-            left);
+    const auto byte_of_crc = [crc](std::size_t at) {
+      return at < 4 ? (crc >> (8 * at)) & 0xFFU : 0;
+    };
+    return (after[stride - 1 - At][bytes[At] ^ byte_of_crc(At)] ^ ...);
   }
 };
 
@@ -41,7 +41,7 @@ inline std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t befo
   std::uint32_t crc = ~before;
   for (; left >= CrcTables::stride; left -= CrcTables::stride, next += CrcTables::stride)
     crc = tables.advance(crc, next, std::make_index_sequence<CrcTables::stride>());
-  for (; left > 0; --left, ++next) crc = tables.advance(crc, next, std::index_sequence<0>());
+  for (; left > 0; --left, ++next) crc = (crc >> 8U) ^ tables.after[0][(crc ^ *next) & 0xFFU];
   return ~crc;
 }
 

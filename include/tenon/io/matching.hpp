@@ -54,11 +54,16 @@ class Matching {
            const LoadOptions& options)
       : file_(file), options_(options) {
     name_tensors();
+    for (const StoredVariable& variable : variables) {
+      if (variable.role == Role::parameter) parameters_.insert(variable.name);
+    }
     for (const StoredVariable& variable : variables) match(variable, trains);
     check_filters(variables);
     check_leftovers();
-    if (pairs_.empty() && !variables.empty() && !file.tensors().empty())
-      file.source().reject("none of its tensors would be loaded");
+    // Rates and counters have the same names in unrelated models.
+    if (wants_weights_ ? !gets_weights_ : pairs_.empty() && !file.tensors().empty())
+      file.source().reject("none of its ", wants_weights_ ? "weights" : "tensors",
+                           " would be loaded");
   }
 
   const std::vector<Pair>& pairs() const { return pairs_; }
@@ -84,15 +89,28 @@ class Matching {
     });
   }
 
-  bool is_chosen(std::string_view name) const {
+  /// The parameter NAME if this is a slot, `action.NAME.slot`, and otherwise the name itself.
+  std::string_view owner_of(std::string_view name) const {
+    for (std::string_view inner = name.substr(0, name.rfind('.'));
+         inner.find('.') != std::string_view::npos;) {
+      inner.remove_prefix(inner.find('.') + 1);
+      if (parameters_.contains(inner)) return inner;
+    }
+    return name;
+  }
+
+  /// A parameter that is left out must not get the momentum of the file's.
+  bool is_chosen(std::string_view name, bool for_training) const {
     return (options_.only.empty() || lies_in_any(name, options_.only)) &&
-           !lies_in_any(name, options_.except);
+           !lies_in_any(name, options_.except) &&
+           !(for_training && lies_in_any(owner_of(name), options_.except));
   }
 
   void name_tensors() {
     std::map<std::string_view, const Tensor*> in_file;
     for (const Tensor& tensor : file_.tensors()) {
       in_file.emplace(tensor.name, &tensor);
+      if (tensor.role == parameter_letter) parameters_.insert(tensor.name);
       const std::string name = renamed(tensor.name);
       if (name.empty() && options_.rename) continue;
       // PyTorch lists a tied weight under each of its names.
@@ -120,13 +138,24 @@ class Matching {
 
   void match(const StoredVariable& variable, bool trains) {
     known_.insert(variable.name);
-    if (variable.role == Role::constant) return;
+    if (variable.role == Role::constant) {
+      if (!options_.allow_extra && is_chosen(variable.name, false) &&
+          offered_.contains(variable.name)) {
+        file_.source().reject(
+            "it has ", in_quotes(variable.name),
+            ", which is a constant in the model; declare it as state, or name it in .except");
+      }
+      return;
+    }
     const bool for_training = variable.role == Role::training;
-    const bool wanted = is_chosen(variable.name) && !(for_training && options_.weights_only);
+    const bool wanted =
+        is_chosen(variable.name, for_training) && !(for_training && options_.weights_only);
+    wants_weights_ = wants_weights_ || (wanted && !for_training);
     if (const Tensor* tensor = wanted ? find(variable.name) : nullptr; tensor != nullptr) {
       check_fit(variable, *tensor);
       pairs_.push_back({&variable, tensor});
       used_.insert(tensor);
+      gets_weights_ = gets_weights_ || !for_training;
       return;
     }
     skipped_.emplace_back(variable.name);
@@ -179,8 +208,8 @@ class Matching {
     std::vector<std::string> extra;
     for (const auto& [name, tensor] : offered_) {
       const bool for_training = tensor->role == training_letter;
-      if (options_.allow_extra || known_.contains(name) || uses(*tensor) || !is_chosen(name) ||
-          (for_training && options_.weights_only)) {
+      if (options_.allow_extra || known_.contains(name) || uses(*tensor) ||
+          !is_chosen(name, for_training) || (for_training && options_.weights_only)) {
         continue;
       }
       extra.emplace_back(tensor->name);
@@ -201,11 +230,14 @@ class Matching {
   Tensors offered_;  // by the model's names
   Tensors aliases_;
   std::set<std::string_view> known_;
+  std::set<std::string_view> parameters_;  // of model and file
   std::set<const Tensor*> used_;
   std::vector<Pair> pairs_;
   std::vector<std::string> skipped_;
   std::vector<std::string> missing_;
   bool only_training_differs_ = true;
+  bool wants_weights_ = false;
+  bool gets_weights_ = false;
 };
 
 }  // namespace detail

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 namespace tenon {
 
@@ -11,9 +12,13 @@ enum class Goal : std::uint8_t { minimize, maximize };
 
 /// How good a model is.
 struct Score {
+  // No aggregate, whose goal could be left out.
+  Score(std::string named, double valued, Goal aimed)
+      : name(std::move(named)), value(valued), goal(aimed) {}
+
   std::string name;
   double value;
-  Goal goal = Goal::minimize;
+  Goal goal;
 };
 
 namespace detail {

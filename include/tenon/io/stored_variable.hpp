@@ -31,13 +31,16 @@ struct StoredVariable : VariableInfo {
   }
 };
 
+/// All but the one that holds the model's rank.
 inline std::vector<StoredVariable> stored_variables(const Tables& tables,
                                                     const Dimensions& dimensions) {
   std::vector<StoredVariable> all;
   int entry = 0;
   for (VariableInfo& info : list_variables(tables, dimensions)) {
     while (tables.entries[entry].role < Role::parameter) ++entry;
-    all.push_back({std::move(info), entry, tables.entries[entry].transposed});
+    const Entry& declared = tables.entries[entry];
+    if (declared.initializer.distribution != Distribution::rank)
+      all.push_back({std::move(info), entry, declared.transposed});
     ++entry;
   }
   return all;

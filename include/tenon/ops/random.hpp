@@ -38,6 +38,9 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
                                    label.text().text, graph.sharing || label.is_shared());
   const Entry seed_entry = make_entry(Role::training, integer, 0, {Distribution::seed, 0, 0, 0});
   const Value seed = declare_source(graph, seed_entry, "", "random.seed", true);
+  // Apart from the seed, so that ranks which load one checkpoint still draw differently.
+  const Entry offset_entry = make_entry(Role::training, integer, 0, {Distribution::rank, 0, 0, 0});
+  const Value offset = declare_source(graph, offset_entry, "", "random.rank_offset", true);
   const Value step =
       declare_source(graph, make_entry(Role::training, integer, 0), "", random_step_name, true);
   const int outer = graph.scope_id;
@@ -45,7 +48,8 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
   // Each use of a shared name draws numbers of its own.
   Entry& named = graph.tables.entries[stream];
   const Value key =
-      seed + literal(seed, named.hash + hash_factor * static_cast<std::uint64_t>(named.uses++));
+      seed + offset +
+      literal(seed, named.hash + hash_factor * static_cast<std::uint64_t>(named.uses++));
 
   Value position = iota(&graph, integer, shape);
   Value stride = count(&graph, integer, shape, all_axes(position.rank()));

@@ -58,7 +58,9 @@ class InitialValues {
         return static_cast<T>(initializer_.a * vectors_[static_cast<std::size_t>(at)]);
       }
       case Distribution::seed:
-        return static_cast<T>(random_bits(options_.seed, options_.rank, 0));
+        return static_cast<T>(random_bits(options_.seed, 0, 0));
+      case Distribution::rank:
+        return static_cast<T>(options_.rank == 0 ? 0 : random_bits(options_.rank, 0, 1));
       default:
         return static_cast<T>(std::integral<T> ? std::floor(draw(position)) : draw(position));
     }

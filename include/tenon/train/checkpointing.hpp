@@ -18,6 +18,8 @@ struct CheckpointOptions {
   std::optional<Goal> goal{};
   /// Is told of each damaged file. By default, standard error is.
   std::function<void(const std::string&)> warn{};
+  /// For resuming a model that has changed.
+  LoadOptions load{};
 };
 
 /// Saves model, position and hooks' state in a CheckpointDirectory, and resumes from it. Its place
@@ -32,7 +34,7 @@ class Checkpointing {
 
   template <class Net, Device D>
   void restore(Training<Net, D>& training) {
-    std::optional<Restored> restored = directory_.restore(training.model());
+    std::optional<Restored> restored = directory_.restore(training.model(), options_.load);
     if (restored) training.resume(std::move(restored->metadata));
     saved_at_ = Clock::now();
     unsaved_ = !restored;

@@ -8,6 +8,15 @@
 namespace tenon {
 namespace detail {
 
+template <class Metric, class... Values>
+concept Adds = requires(Metric& metric, const Values&... values) {
+  metric.add(values...);
+  metric.reset();
+};
+
+template <class Values, auto Key>
+using FieldType = std::remove_cvref_t<decltype(tenon::get<Key>(std::declval<const Values&>()))>;
+
 /// `Metric` is a reference if the caller keeps it.
 template <class Metric, bool InTraining, auto... Reads>
 struct NamedMetric {
@@ -25,10 +34,7 @@ struct NamedMetric {
              Reads>{}));
 
   template <class Values, class... Items>
-  static constexpr bool adds = requires(Metric& each, const Values& values, Items... items) {
-    each.add(get<Reads>(values)..., items...);
-    each.reset();
-  };
+  static constexpr bool adds = Adds<Metric, FieldType<Values, Reads>..., Items...>;
 
   template <class Values>
   static constexpr auto mistake() {
