@@ -74,9 +74,11 @@ TEST_CASE("wrong data and sizes are refused") {
 
 TEST_CASE("a record owns its fields") {
   xt::xtensor<float, 1> array{1, 2};
-  const auto kept = record(feed<"same">(array), feed<"lazy">(array * 2.0F), feed<"number">(3));
+  const auto kept = record(feed<"same">(array), feed<"adapted">(xt::adapt(array.storage())),
+                           feed<"lazy">(array * 2.0F), feed<"number">(3));
   array.fill(0);
   CHECK_CLOSE(get<"same">(kept), support::Array{1, 2});
+  CHECK_CLOSE(get<"adapted">(kept), support::Array{1, 2});
   CHECK_CLOSE(get<"lazy">(kept), support::Array{2, 4});
   CHECK(get<"number">(kept) == 3);
 }

@@ -34,9 +34,9 @@ struct Largest {
   double most = 0;
   std::size_t seen = 0;
 
-  void add(const xt::xtensor<float, 2>& logits, std::size_t items) {
+  void add(const xt::xtensor<float, 2>& logits, Items items) {
     most = std::max<double>(most, *std::max_element(logits.begin(), logits.end()));
-    seen += items;
+    seen += items.count;
   }
   double value() const { return most; }
   void reset() { *this = {}; }
@@ -85,6 +85,24 @@ TEST_CASE("fit, evaluate and predict do what a loop does, on a device with its o
   CHECK(losses.size() == 3);
 }
 
+struct Within {
+  RunningMean share;
+
+  void add(const xt::xtensor<double, 1>& miss, double allowed, double slack = 0.5) {
+    for (const double each : miss) share.add(std::abs(each) <= allowed + slack);
+  }
+  double value() const { return share.value(); }
+  void reset() { share.reset(); }
+};
+
+TEST_CASE("a metric may read a field that is no input, and keeps its default arguments") {
+  Model<Averager> model;
+  const std::vector batches{record(feed<"y">(std::vector{1.0, 2.0}), feed<"allowed">(1.0))};
+  const auto within = metric<"miss", "allowed">("within", Within{});
+  CHECK(evaluate(model, batches, within)["within"] == 0.5);
+  CHECK(fit(model, batches, within).figures["within"] == 0.5);
+}
+
 struct Targets {
   BOOST_HANA_DEFINE_STRUCT(Targets, (std::vector<double>, y));
 };
@@ -99,10 +117,18 @@ TEST_CASE("any range of records will do") {
   }
   const auto as_batch =
       std::views::transform([](auto y) { return Targets{{static_cast<double>(y)}}; });
-  SUBCASE("an endless one") {
-    const FitResult result = fit(model, std::views::iota(1) | as_batch, {.steps = 2});
+  SUBCASE("an endless one, which is validated at the limit") {
+    const FitResult result = fit(model, std::views::iota(1) | as_batch, {.steps = 2},
+                                 validation(targets({0}).batches(1)));
     CHECK_CLOSE(model.get<"w">(), 0.29);
     CHECK(result.epochs == 0);
+    CHECK_CLOSE(result.figures["validation_loss"], 0.29 * 0.29 / 2);
+  }
+  SUBCASE("a stream, of which no batch is lost") {
+    std::istringstream text("1 2");
+    for (int call = 0; call < 2; ++call)
+      fit(model, std::views::istream<int>(text) | as_batch, {.steps = 1});
+    CHECK_CLOSE(model.get<"w">(), 0.29);
   }
   SUBCASE("one that can be read once") {
     std::istringstream text("1 2");
@@ -167,6 +193,7 @@ struct Diary {
   void after_epoch(Training<TimeMajor>& training) {
     text += detail::join("epoch", training.epoch(), " ");
   }
+  void after_figures(TrainingStatus&) { text += "| "; }
   void end(TrainingStatus& status) { text += "end " + status.stop_reason(); }
 };
 
@@ -181,8 +208,8 @@ TEST_CASE("a hook fetches, feeds, changes state and is called in order") {
   SUBCASE("to the end") {
     train({.epochs = 3}, {});
     CHECK(diary.text ==
-          "begin <0 1><1 20>evaluated epoch1 <2 3>evaluated <3 40>evaluated epoch2 "
-          "<4 5><5 60>evaluated epoch3 end ");
+          "begin <0 1><1 20>evaluated epoch1 | <2 3>evaluated | <3 40>evaluated epoch2 | "
+          "<4 5><5 60>evaluated epoch3 | end ");
     CHECK(model.get<"total">() == 228);
     CHECK(model.get<"calls">() == 6);
   }
@@ -192,7 +219,7 @@ TEST_CASE("a hook fetches, feeds, changes state and is called in order") {
   }
   SUBCASE("until a step that ends an epoch") {
     CHECK(train({.steps = 2}, {}).epochs == 1);
-    CHECK(diary.text == "begin <0 1><1 20>evaluated epoch1 end ");
+    CHECK(diary.text == "begin <0 1><1 20>evaluated epoch1 | end ");
   }
 }
 

@@ -121,9 +121,54 @@ TEST_CASE("NaN stops the run, and is not saved") {
   CHECK(result.stop_reason == "loss is NaN at step 3");
   load(model, folder / "latest.safetensors");
   CHECK_CLOSE(model.get<"w">(), 0.19);
+
+  CHECK(fit(model, targets({1, 1, std::nan(""), 1}).batches(1),
+            Checkpointing(folder.path(), {.every_steps = 1}))
+            .stop_reason == "parameter 'w' holds NaN after step 3");
+  load(model, folder / "latest.safetensors");
+  CHECK_CLOSE(model.get<"w">(), 0.19);
 }
 
-struct Raise {
+/// It announces only one of its two figures.
+struct OwnSchedule {
+  std::string variable;
+
+  static void begin(TrainingStatus& status) { status.announce("rising", Goal::maximize); }
+  void before_step(TrainingStatus& status) const { status.scale(variable, 0.5); }
+  static void after_epoch(TrainingStatus& status) {
+    status.report("rising", static_cast<double>(status.epoch()));
+    CHECK_ERROR("scale belongs in before_step", status.scale("", 2));
+  }
+};
+
+TEST_CASE("hooks' own figures, and metrics, last through a resume") {
+  const Scratch folder;
+  RunningMean miss;
+  const auto train = [&](std::int64_t stop, const std::string& figure, std::uint64_t seed = 0,
+                         const std::string& variable = "") {
+    Model<Averager> model;
+    const auto shuffled = targets({1, 2, 3}).shuffled_batches(1, {.seed = seed});
+    const auto doubled = std::views::transform([](auto each) { return get<"y">(each) *= 2, each; });
+    return fit(
+        model, [&](auto epoch) { return shuffled(epoch) | doubled; }, {.epochs = 4},
+        validation(targets({9}).batches(1), {.every_steps = 3}),
+        validation_metric<"miss">("miss", miss), OwnSchedule{variable},
+        EarlyStopping({.figure = figure, .patience = 1}), CsvLog(folder / "log.csv"),
+        Checkpointing(folder.path()), StopAfter{stop});
+  };
+  CHECK_ERROR("scales 'w', but the step changes it too", train(0, "rising", 0, "w"));
+  CHECK(train(6, "rising").steps == 6);
+  CHECK(train(7, "rising").steps == 7);
+  CHECK_ERROR("same data, batch size and seed", train(0, "rising", 5));
+  // This loss is far above the best of the other figure, but falls.
+  const FitResult result = train(0, "validation_loss");
+  CHECK(!result.stop_reason);
+  CHECK(std::ranges::count(read_file(folder / "log.csv"), '\n') == 5);
+  CHECK(train(0, "validation_loss").figures["train.learning_rate"] == 0.05);
+  CHECK(miss.value() == result.figures["validation_miss"]);
+}
+
+struct Raise final {
   int signal;
 
   void before_step(TrainingStatus& status) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <tenon/data/record.hpp>
@@ -73,7 +74,7 @@ Feed<Key, Column> take_rows(const Feed<Key, Column>& field, std::span<const std:
 
 /// A range of records, each made when it is read.
 template <class Columns>
-class Batches {
+class Batches : public std::ranges::view_base {
  public:
   class Iterator {
    public:
@@ -119,7 +120,7 @@ class Batches {
   std::string order() const {
     std::uint64_t hash = 0;
     for (const std::size_t item : *items_) hash = (hash ^ item) * hash_factor + 1;
-    return join(items_->size(), " items in batches of ", batch_size_, ", in order ", hash >> 40U);
+    return join(items_->size(), " items, ", batch_size_, " at a time, in order ", hash >> 40U);
   }
 
  private:

@@ -42,11 +42,12 @@ Record<Feed<Keys, Data>...> record_of(Feed<Keys, Data>... fields) {
 
 inline Record<> record_of() { return {}; }
 
-/// A lazy expression may refer to a local array, so it is computed.
+/// A lazy expression or an adaptor may refer to a local array, so it is computed or copied.
 template <class Data>
 auto owned(Data&& data) {
   if constexpr (XExpression<Data>) {
-    return xt::eval(std::forward<Data>(data));
+    using Container = std::remove_cvref_t<decltype(xt::eval(data))>;
+    return typename Container::temporary_type(std::forward<Data>(data));
   } else if constexpr (std::is_array_v<std::remove_reference_t<Data>>) {
     return std::to_array(data);
   } else {
@@ -102,6 +103,17 @@ auto joined(Record<A...> a, Record<B...> b, Rest... rest) {
   });
 }
 
+template <auto Key, class Whole>
+decltype(auto) field_named(Whole& whole) {
+  constexpr int position = Whole::position(Key.text);
+  if constexpr (position < 0) {
+    detail::report(UnknownField<ShownKey<Key>>{});
+    return 0;
+  } else {
+    return (boost::hana::at_c<std::size_t{position}>(whole.fields).data);
+  }
+}
+
 template <class T>
 using FieldsOf = decltype(detail::fields_of(std::declval<const T&>()));
 
@@ -125,13 +137,11 @@ auto record(detail::Feed<Keys, Data>... feeds) {
 /// A field of what `record` returns, or a value of the step that a hook is shown.
 template <Name Key, class... Feeds>
 decltype(auto) get(const detail::Record<Feeds...>& whole) {
-  constexpr int position = detail::Record<Feeds...>::position(Key.text);
-  if constexpr (position < 0) {
-    detail::report(detail::UnknownField<detail::ShownKey<Key>>{});
-    return 0;
-  } else {
-    return std::as_const(boost::hana::at_c<std::size_t{position}>(whole.fields).data);
-  }
+  return detail::field_named<Key>(whole);
+}
+template <Name Key, class... Feeds>
+decltype(auto) get(detail::Record<Feeds...>& whole) {
+  return detail::field_named<Key>(whole);
 }
 
 }  // namespace tenon

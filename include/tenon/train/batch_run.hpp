@@ -101,7 +101,7 @@ struct ItemAxis {
 };
 
 /// The axis of these entries that counts a batch's items: `batch`, or else the first leading axis
-/// that is not fixed.
+/// that can change between runs.
 constexpr ItemAxis item_axis(const Tables& tables, std::initializer_list<int> entries) {
   ItemAxis leading;
   for (const int entry : entries) {
@@ -111,7 +111,8 @@ constexpr ItemAxis item_axis(const Tables& tables, std::initializer_list<int> en
       if (extents.extent[axis] >= 0) continue;
       const Symbol& symbol = tables.symbols[static_cast<int>(~extents.extent[axis])];
       if (same_text(tables.text(symbol.formula), "batch")) return {shape, axis};
-      if (axis == 0 && leading.shape < 0) leading = {shape, 0};
+      const bool varies = (symbol.dimensions & ~tables.variable_dimensions()) != 0;
+      if (axis == 0 && varies && leading.shape < 0) leading = {shape, 0};
     }
   }
   return leading;

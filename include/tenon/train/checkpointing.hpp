@@ -22,6 +22,31 @@ struct CheckpointOptions {
   LoadOptions load{};
 };
 
+namespace detail {
+
+/// Null if there is none.
+template <Device D>
+const char* parameter_with_nan(const State<D>& state) {
+  for (int entry = 0; entry < state.tables().entries.size; ++entry) {
+    const Entry& declared = state.tables().entries[entry];
+    if (declared.role != Role::parameter) continue;
+    const HostBuffer copy = state.scratch(D::shares_host_memory ? 0 : state.bytes(entry));
+    if constexpr (!D::shares_host_memory) state.download(entry, copy.data());
+    const std::byte* first =
+        D::shares_host_memory ? state.memory() + state.offsets()[entry] : copy.data();
+    const auto has_nan = [&]<class T>(T) {
+      return std::any_of(reinterpret_cast<const T*>(first),
+                         reinterpret_cast<const T*>(first + state.bytes(entry)),
+                         [](T value) { return std::isnan(value); });
+    };
+    if (declared.type == ElementType::float32 ? has_nan(float{}) : has_nan(double{}))
+      return state.tables().name(entry);
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+
 /// Saves model, position and hooks' state in a CheckpointDirectory, and resumes from it. Its place
 /// among the hooks doesn't matter.
 class Checkpointing {
@@ -49,12 +74,10 @@ class Checkpointing {
     unsaved_ = true;
     due_ = is_multiple(status.step(), options_.every_steps);
   }
-  void after_evaluation(TrainingStatus&) { unsaved_ = judged_ = true; }
   void after_epoch(TrainingStatus& status) {
-    unsaved_ = true;
     due_ = is_multiple(status.epoch(), options_.every_epochs);
-    judged_ = judged_ || !status.validates();
   }
+  void after_figures(TrainingStatus&) { unsaved_ = judged_ = true; }
 
   template <class Net, Device D>
   void at_rest(Training<Net, D>& training) {
@@ -62,6 +85,13 @@ class Checkpointing {
     const bool wanted = std::exchange(due_, false) || training.finished() || is_overdue() ||
                         (now && directory_.is_best(*now));
     if (!wanted || !unsaved_) return;
+    // A step's loss is from before its update, so it may be finite when the weights no longer are.
+    if (const char* name =
+            detail::parameter_with_nan(detail::ModelAccess::state(training.model()))) {
+      training.abandon(
+          detail::join("parameter '", name, "' holds NaN after step ", training.step()));
+      return;
+    }
     directory_.save(training.model(), training.step(), training.snapshot(), now);
     saved_at_ = Clock::now();
     unsaved_ = false;
@@ -87,7 +117,7 @@ class Checkpointing {
   std::optional<Score> score(TrainingStatus& status) const {
     const bool has_default =
         status.validates() && status.figures().contains(detail::default_figure(status));
-    if (options_.best.empty() && !has_default) return std::nullopt;
+    if (options_.best.empty() && !options_.goal && !has_default) return std::nullopt;
     return detail::followed_figure(status, options_.best, options_.goal);
   }
 

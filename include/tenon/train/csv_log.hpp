@@ -48,10 +48,9 @@ class CsvLog {
     if (!status.resumed()) written_ = {};
     open(written_.header);  // A path that can't be written shows now.
   }
-  void after_evaluation(TrainingStatus& status) {
-    if (!status.epoch_is_ending()) write_figures(status);
+  void after_figures(TrainingStatus& status) {
+    write(status.epoch(), status.step(), status.figures());
   }
-  void after_epoch(TrainingStatus& status) { write_figures(status); }
 
   void persist(SavedState& saved) {
     saved.keep("csv_log.header", written_.header);
@@ -69,10 +68,6 @@ class CsvLog {
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... cause) const {
     detail::fail("cannot write '", path_.string(), "': ", cause...);
-  }
-
-  void write_figures(TrainingStatus& status) {
-    write(status.epoch(), status.step(), status.figures());
   }
 
   void open(const std::string& header) {

@@ -5,11 +5,28 @@
 namespace tenon {
 namespace detail {
 
-/// A run for `Keys` and for what the metrics read.
-template <class Net, class D, class Keys, class Metrics, class Fields, class Arguments>
+/// A field that is no input is a mistake, unless a metric reads it.
+template <class Net, auto... Read, auto Key, class Data>
+auto unless_only_read(Names<Read...>, const Feed<Key, Data>& field) {
+  if constexpr (tables_of<Net>.find(Space::inputs, Key.text) < 0 &&
+                (same_text(Read.text, Key.text) || ...)) {
+    return Record<>{};
+  } else {
+    return detail::record_of(field);
+  }
+}
+
+/// A run for `Keys` and for what the metrics read. `Read` is what these or any other metrics read.
+template <class Net, class D, class Keys, class Metrics, class Fields, class Arguments,
+          class Read = typename Metrics::Read>
 struct MeasuredRun {
+  static auto fed(const Fields& fields) {
+    return hana::unpack(fields.fields, [](const auto&... field) {
+      return detail::joined(Record<>{}, detail::unless_only_read<Net>(Read{}, field)...);
+    });
+  }
   using Run = BatchRun<Net, D, decltype(Keys{} | typename Metrics::template Fetched<Net, Fields>{}),
-                       Fields, Arguments>;
+                       decltype(fed(std::declval<Fields>())), Arguments>;
 
   static auto values(const auto& computed, const Fields& fields) {
     return detail::joined(detail::fields_of(computed.outputs), fields);
@@ -17,9 +34,9 @@ struct MeasuredRun {
 
   /// Named only once the run is known to be right.
   template <class Later = Run>
-  using Values = decltype(values(
-      Later::run(std::declval<Model<Net, D>&>(), std::declval<Fields>(), std::declval<Arguments>()),
-      std::declval<Fields>()));
+  using Values = decltype(values(Later::run(std::declval<Model<Net, D>&>(),
+                                            fed(std::declval<Fields>()), std::declval<Arguments>()),
+                                 std::declval<Fields>()));
 
   static constexpr auto mistake() {
     if constexpr (!is_fine<decltype(Run::mistake())>) {
@@ -40,7 +57,7 @@ void measure(Model<Net, D>& model, std::ranges::input_range auto&& batches, Metr
     const auto supplied = supply();
     auto fields = detail::joined(detail::fields_of(each), detail::fields_of(supplied));
     using Measured = MeasuredRun<Net, D, Names<>, Metrics, decltype(fields), Arguments>;
-    const auto computed = Measured::Run::run(model, fields, arguments);
+    const auto computed = Measured::Run::run(model, Measured::fed(fields), arguments);
     metrics.add(Measured::values(computed, fields), computed.items);
     empty = false;
   }

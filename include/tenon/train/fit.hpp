@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/train/fit_parts.hpp>
+#include <tenon/train/scaled_variables.hpp>
 
 namespace tenon {
 
@@ -37,30 +38,16 @@ inline FitOptions checked_limits(FitOptions limits) {
   return limits;
 }
 
-/// Gives variables their scaled values for as long as a step takes.
-class ScaledVariables {
- public:
-  ScaledVariables(TrainingStatus& status, std::vector<LoopRecord::Scaling>& scalings)
-      : status_(status), scalings_(scalings) {
-    for (auto& each : scalings) each.unscaled = status.read(each.variable);
-    for (const auto& each : scalings) {
-      if (each.factor != 1) status.write(each.variable, each.unscaled * each.factor);
-      status.report(each.variable, each.unscaled * each.factor);
-    }
+/// What a range, or one that it is a view of, says of its order.
+std::string order_of(const auto& batches) {
+  if constexpr (requires { join(batches.order()); }) {
+    return join(" (", batches.order(), ")");
+  } else if constexpr (requires { batches.base(); }) {
+    return detail::order_of(batches.base());
+  } else {
+    return "";
   }
-
-  /// Not a destructor, since a device's copy may throw.
-  void undo() {
-    for (const auto& each : scalings_) {
-      if (each.factor != 1) status_.write(each.variable, each.unscaled);
-    }
-    scalings_.clear();
-  }
-
- private:
-  TrainingStatus& status_;
-  std::vector<LoopRecord::Scaling>& scalings_;
-};
+}
 
 template <class Net, class D, class Named, class Data, class... Extras>
 class Fitting final : public Training<Net, D> {
@@ -95,15 +82,15 @@ class Fitting final : public Training<Net, D> {
 
     std::vector<Figures> history;
     while (has_epoch_left() && take_steps(batches_of(data_, now_.epoch))) {
-      now_.out_of_batches = true;
       evaluate();
-      now_.out_of_batches = false;
       ++now_.epoch;
       now_.step_in_epoch = 0;
       call<AfterEpoch>();
+      conclude_figures();
       history.push_back(this->figures());
-      rest();
     }
+    if (!stepped_) this->recall_figures();
+    if (!this->stopping()) evaluate_within_epoch();  // The limit of steps may have cut it short.
     now_.finished = true;
     rest();
     call<OnEnd>();
@@ -135,7 +122,7 @@ class Fitting final : public Training<Net, D> {
       now_.steps_per_epoch = static_cast<std::int64_t>(std::ranges::size(batches));
       order = join(*now_.steps_per_epoch, " batches");
     }
-    if constexpr (requires { order = batches.order(); }) order = batches.order();
+    order += detail::order_of(batches);
     if (now_.step_in_epoch > 0 && order != now_.order) {
       fail("can't resume within an epoch of ", now_.order, ", since the data now has ", order,
            "; use the same data, batch size and seed, or load the model and train in a new folder");
@@ -143,48 +130,44 @@ class Fitting final : public Training<Net, D> {
     now_.order = std::move(order);
   }
 
-  /// Whether the epoch's steps are all taken.
+  /// Whether the epoch's steps are all taken. Whatever was due but not done when an earlier run
+  /// stopped is done first.
   bool take_steps(std::ranges::input_range auto&& batches) {
     note_order(batches);
+    // At the limit, nothing more is read: it would be lost, and may take long to come.
+    const auto is_complete = [&] { return now_.step_in_epoch == now_.steps_per_epoch; };
+    if (!has_step_left()) return is_complete();
     auto next = std::ranges::begin(batches);
     const auto end = std::ranges::end(batches);
     using Distance = std::iter_difference_t<decltype(next)>;
     if (std::ranges::advance(next, static_cast<Distance>(now_.step_in_epoch), end) != 0)
       fail("can't resume after batch ", now_.step_in_epoch, ", since the data now has fewer");
-    if (now_.step_in_epoch == 0) {
-      if (next == end) {
-        fail("epoch ", now_.epoch + 1, " has no batches",
-             now_.epoch > 0 ? "; for data that can be read only once, pass a function of the epoch"
-                            : "");
-      }
-      training_metrics_.reset();
-    } else if (evaluate_if_due()) {  // The run had stopped just before it.
-      rest();
+    if (now_.step_in_epoch == 0 && next == end) {
+      fail("epoch ", now_.epoch + 1, " has no batches",
+           now_.epoch > 0 ? "; for data that can be read only once, pass a function of the epoch"
+                          : "");
     }
-    for (; !this->stopping() && next != end; ++next) {
-      if (!has_step_left()) return false;
+    for (; next != end; ++next) {
+      if (is_validation_due()) evaluate_within_epoch();
+      if (this->stopping()) return false;
       take_step(*next);
-      evaluate_if_due();
       rest();
-      if (this->stopping()) break;  // Reading on may take long.
+      if (this->stopping()) return false;
+      if (!has_step_left()) return is_complete();
     }
-    return !this->stopping();
+    return true;
   }
 
   void take_step(const auto& each) {
+    if (now_.step_in_epoch == 0) training_metrics_.reset();
+    now_.preparing_step = stepped_ = true;
     call<BeforeStep>();
+    now_.preparing_step = false;
     const auto supplied = hooks_.feeds(seen());
     const auto fields = detail::joined(detail::fields_of(each), detail::fields_of(supplied));
-    ScaledVariables scaled(*this, now_.scalings);
-    const auto computed = [&] {
-      try {
-        return Step::Run::run(this->model(), fields, step_arguments_);
-      } catch (...) {
-        scaled.undo();
-        throw;
-      }
-    }();
-    scaled.undo();
+    const auto computed = detail::with_scaled_variables(*this, now_.scalings, [&] {
+      return Step::Run::run(this->model(), Step::fed(fields), step_arguments_);
+    });
     ++now_.step;
     ++now_.step_in_epoch;
 
@@ -210,18 +193,23 @@ class Fitting final : public Training<Net, D> {
     (note(Outputs.text, get<Outputs>(values)), ...);
   }
 
-  bool evaluate_if_due() {
+  bool is_validation_due() const {
     if constexpr (Parts::validates) {
       const std::int64_t every = hana::front(validations_)->options.every_steps;
-      return every > 0 && now_.step % every == 0 && !this->stopping() && evaluate();
+      return every > 0 && now_.step % every == 0;
     }
     return false;
   }
 
-  /// Never twice for the same weights.
-  bool evaluate() {
+  void evaluate_within_epoch() {
+    if (now_.step_in_epoch == 0 || now_.evaluated_at == now_.step) return;
+    evaluate();
+    conclude_figures();
+  }
+
+  void evaluate() {
+    if (!stepped_) this->recall_figures();
     if constexpr (Parts::validates) {
-      if (std::exchange(now_.evaluated_at, now_.step) == now_.step) return false;
       now_.evaluating = true;
       detail::measure(this->model(), batches_of(hana::front(validations_)->data, now_.epoch),
                       validation_metrics_, validation_arguments_,
@@ -230,7 +218,12 @@ class Fitting final : public Training<Net, D> {
       validation_metrics_.report(now_.figures, validation_prefix);
       call<AfterEvaluation>();
     }
-    return Parts::validates;
+  }
+
+  void conclude_figures() {
+    now_.evaluated_at = now_.step;
+    call<AfterFigures>();
+    rest();
   }
 
   void report_metrics() override { training_metrics_.report(now_.figures); }
@@ -238,6 +231,7 @@ class Fitting final : public Training<Net, D> {
   void persist(SavedState& saved) override {
     now_.persist(saved);
     training_metrics_.persist(saved);
+    if (Parts::validates) validation_metrics_.persist(saved, validation_prefix);
     hooks_.template call<ToPersist>(saved);
   }
 
@@ -249,6 +243,7 @@ class Fitting final : public Training<Net, D> {
   typename Parts::template Picked<IsValidationArgument> validation_arguments_;
   typename Parts::TrainingMetrics training_metrics_;
   typename Parts::ValidationMetrics validation_metrics_;
+  bool stepped_ = false;  // in this call
 };
 
 }  // namespace detail
@@ -261,8 +256,7 @@ class Fitting final : public Training<Net, D> {
 ///     validation(held_out.batches(500)),
 ///         ShowProgress(), Checkpointing("run"));
 template <Name... Keys, class Net, Device D, class Data, class... Extras>
-FitResult fit(Model<Net, D>& model, Data&& batches, const FitOptions& limits = {},
-              Extras&&... extras) {
+FitResult fit(Model<Net, D>& model, Data&& batches, const FitOptions& limits, Extras&&... extras) {
   using Source = std::remove_reference_t<Data>;
   using Named = detail::Names<Keys...>;
   using Wrong =
@@ -276,6 +270,13 @@ FitResult fit(Model<Net, D>& model, Data&& batches, const FitOptions& limits = {
     detail::report(Wrong{});
     return {};
   }
+}
+
+/// The same for one epoch.
+template <Name... Keys, class Net, Device D, class Data, class... Extras>
+  requires(!std::same_as<std::remove_cvref_t<Extras>, FitOptions> && ...)
+FitResult fit(Model<Net, D>& model, Data&& batches, Extras&&... extras) {
+  return tenon::fit<Keys...>(model, batches, FitOptions{}, extras...);
 }
 
 }  // namespace tenon

@@ -58,7 +58,7 @@ struct FitParts {
 
   template <class Source = Data>
   using Step = MeasuredRun<Net, D, decltype(Keys{} | typename AllHooks::Fetched{}), TrainingMetrics,
-                           Fields<Source>, Picked<IsRunArgument>>;
+                           Fields<Source>, Picked<IsRunArgument>, typename ValidationMetrics::Read>;
 
   template <class Extra>
   static constexpr auto validation_mistake() {

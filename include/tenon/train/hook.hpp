@@ -16,8 +16,8 @@ namespace detail {
 
 /// In a class that derives from this and from a hook, the hook's members are ambiguous.
 struct HookMembers {
-  int restore, begin, before_step, feeds, after_step, after_evaluation, after_epoch, at_rest, end,
-      persist;
+  int restore, begin, before_step, feeds, after_step, after_evaluation, after_epoch, after_figures,
+      at_rest, end, persist;
 };
 template <class Hook>
 struct HookProbe : Hook, HookMembers {};
@@ -25,7 +25,7 @@ struct HookProbe : Hook, HookMembers {};
 struct OnRestore {
   static constexpr Name name = "restore";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::restore; };
+  static constexpr bool is_found = requires { &Probe::restore; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.restore(with...)) {
     return hook.restore(with...);
   }
@@ -34,7 +34,7 @@ struct OnRestore {
 struct OnBegin {
   static constexpr Name name = "begin";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::begin; };
+  static constexpr bool is_found = requires { &Probe::begin; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.begin(with...)) {
     return hook.begin(with...);
   }
@@ -43,7 +43,7 @@ struct OnBegin {
 struct BeforeStep {
   static constexpr Name name = "before_step";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::before_step; };
+  static constexpr bool is_found = requires { &Probe::before_step; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.before_step(with...)) {
     return hook.before_step(with...);
   }
@@ -52,7 +52,7 @@ struct BeforeStep {
 struct ForFeeds {
   static constexpr Name name = "feeds";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::feeds; };
+  static constexpr bool is_found = requires { &Probe::feeds; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.feeds(with...)) {
     return hook.feeds(with...);
   }
@@ -61,7 +61,7 @@ struct ForFeeds {
 struct AfterStep {
   static constexpr Name name = "after_step";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::after_step; };
+  static constexpr bool is_found = requires { &Probe::after_step; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.after_step(with...)) {
     return hook.after_step(with...);
   }
@@ -70,7 +70,7 @@ struct AfterStep {
 struct AfterEvaluation {
   static constexpr Name name = "after_evaluation";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::after_evaluation; };
+  static constexpr bool is_found = requires { &Probe::after_evaluation; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.after_evaluation(with...)) {
     return hook.after_evaluation(with...);
   }
@@ -79,16 +79,25 @@ struct AfterEvaluation {
 struct AfterEpoch {
   static constexpr Name name = "after_epoch";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::after_epoch; };
+  static constexpr bool is_found = requires { &Probe::after_epoch; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.after_epoch(with...)) {
     return hook.after_epoch(with...);
+  }
+};
+
+struct AfterFigures {
+  static constexpr Name name = "after_figures";
+  template <class Probe>
+  static constexpr bool is_found = requires { &Probe::after_figures; };
+  static auto call(auto& hook, auto&... with) -> decltype(hook.after_figures(with...)) {
+    return hook.after_figures(with...);
   }
 };
 
 struct AtRest {
   static constexpr Name name = "at_rest";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::at_rest; };
+  static constexpr bool is_found = requires { &Probe::at_rest; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.at_rest(with...)) {
     return hook.at_rest(with...);
   }
@@ -97,7 +106,7 @@ struct AtRest {
 struct OnEnd {
   static constexpr Name name = "end";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::end; };
+  static constexpr bool is_found = requires { &Probe::end; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.end(with...)) {
     return hook.end(with...);
   }
@@ -106,7 +115,7 @@ struct OnEnd {
 struct ToPersist {
   static constexpr Name name = "persist";
   template <class Probe>
-  static constexpr bool absent = requires { &Probe::persist; };
+  static constexpr bool is_found = requires { &Probe::persist; };
   static auto call(auto& hook, auto&... with) -> decltype(hook.persist(with...)) {
     return hook.persist(with...);
   }
@@ -115,9 +124,12 @@ struct ToPersist {
 template <class Member, class Hook, class... With>
 concept Calls = requires(Hook& hook, With&... with) { Member::call(hook, with...); };
 
+/// Of a final class, only members that are neither templates nor overloaded can be seen.
 template <class Member, class Hook>
-concept Declares = std::is_class_v<Hook> && !std::is_final_v<Hook> &&
-                   !Member::template absent<HookProbe<std::remove_const_t<Hook>>>;
+concept Declares =
+    std::is_class_v<Hook> &&
+    ((std::is_final_v<Hook> && Member::template is_found<Hook>) ||
+     (!std::is_final_v<Hook> && !Member::template is_found<HookProbe<std::remove_const_t<Hook>>>));
 
 /// An empty std::optional is a hook that is switched off.
 template <class Hook>
@@ -184,8 +196,9 @@ class Hooks<Seen, hana::tuple<Given*...>> {
 
   static constexpr auto mistake() {
     return detail::first_of(
-        Found<Fine>{}, hook_mistake<Given, OnRestore, OnBegin, BeforeStep, ForFeeds,
-                                    AfterEvaluation, AfterEpoch, AtRest, OnEnd, ToPersist>()...);
+        Found<Fine>{},
+        hook_mistake<Given, OnRestore, OnBegin, BeforeStep, ForFeeds, AfterEvaluation, AfterEpoch,
+                     AfterFigures, AtRest, OnEnd, ToPersist>()...);
   }
 
   template <class Values>

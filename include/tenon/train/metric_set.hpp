@@ -6,6 +6,12 @@
 #include <tenon/train/metrics.hpp>
 
 namespace tenon {
+
+/// How many items a batch has. A metric's `add` may take it last.
+struct Items {
+  std::size_t count;
+};
+
 namespace detail {
 
 template <class Metric, class... Values>
@@ -23,6 +29,8 @@ struct NamedMetric {
   using Plain = std::remove_cvref_t<Metric>;
   static constexpr bool in_training = InTraining;
 
+  using Read = decltype((Names<>{} + ... + OneName<Reads>{}));
+
   std::string name;
   Metric metric;
 
@@ -33,21 +41,21 @@ struct NamedMetric {
       NameIf<has_result<Net>(Reads.text, Role::output) || (Fields::position(Reads.text) < 0),
              Reads>{}));
 
-  template <class Values, class... Items>
-  static constexpr bool adds = Adds<Metric, FieldType<Values, Reads>..., Items...>;
+  template <class Values, class... Last>
+  static constexpr bool adds = Adds<Metric, FieldType<Values, Reads>..., Last...>;
 
   template <class Values>
   static constexpr auto mistake() {
     return Found<
-        std::conditional_t<adds<Values> || adds<Values, std::size_t>, Fine, NotAMetric<Plain>>>{};
+        std::conditional_t<adds<Values> || adds<Values, Items>, Fine, NotAMetric<Plain>>>{};
   }
 
   template <class Values>
   void add(const Values& values, std::size_t items) {
     if constexpr (std::same_as<Plain, RunningMean> && adds<Values, double>) {
       metric.add(get<Reads>(values)..., static_cast<double>(items));
-    } else if constexpr (adds<Values, std::size_t>) {
-      metric.add(get<Reads>(values)..., items);
+    } else if constexpr (adds<Values, Items>) {
+      metric.add(get<Reads>(values)..., Items{items});
     } else {
       metric.add(get<Reads>(values)...);
     }
@@ -63,6 +71,7 @@ struct NamedMetric {
 
   NamedMetric<Plain, InTraining, Reads...> copy() const { return {name, metric}; }
   NamedMetric<Metric&, InTraining, Reads...> reference() { return {name, metric}; }
+  NamedMetric reference() const { return *this; }
 };
 
 template <class T>
@@ -73,6 +82,7 @@ struct IsMetric<NamedMetric<Metric, InTraining, Reads...>> : std::true_type {};
 template <class... Metrics>
 class MetricSet {
  public:
+  using Read = decltype((Names<>{} | ... | typename Metrics::Read{}));
   template <class Net, class Fields>
   using Fetched = decltype((Names<>{} | ... | typename Metrics::template Fetched<Net, Fields>{}));
 
@@ -105,9 +115,9 @@ class MetricSet {
     hana::for_each(metrics_, [&](auto& each) { each.report(figures, prefix); });
   }
 
-  void persist(SavedState& saved) {
+  void persist(SavedState& saved, std::string_view prefix = "") {
     hana::for_each(metrics_, [&](auto& each) {
-      StateAccess::set_prefix(saved, join("metric.", each.name, "."));
+      StateAccess::set_prefix(saved, join("metric.", prefix, each.name, "."));
       if constexpr (Persistent<decltype(each.metric)>) each.metric.persist(saved);
     });
     StateAccess::set_prefix(saved, "");

@@ -195,11 +195,22 @@ class ConfusionMatrix {
   void reset() { counts_.assign(classes_ * classes_, 0); }
 
   void persist(SavedState& saved) {
-    std::vector<std::int64_t> kept = counts_;
-    saved.keep("counts", kept);
-    if (kept.size() != counts_.size())
+    // Only the cells in use, since many classes would not fit in a checkpoint's header.
+    std::size_t classes = classes_;
+    std::vector<std::size_t> cells;
+    std::vector<std::int64_t> counts;
+    for (std::size_t cell = 0; cell < counts_.size(); ++cell) {
+      if (counts_[cell] != 0) cells.push_back(cell), counts.push_back(counts_[cell]);
+    }
+    saved.keep("classes", classes);
+    saved.keep("cells", cells);
+    saved.keep("counts", counts);
+    if (classes != classes_ || cells.size() != counts.size() ||
+        std::ranges::any_of(cells, [&](std::size_t cell) { return cell >= counts_.size(); })) {
       detail::fail("the checkpoint's confusion matrix is not one of ", classes_, " classes");
-    counts_ = std::move(kept);
+    }
+    reset();
+    for (std::size_t i = 0; i < cells.size(); ++i) counts_[cells[i]] = counts[i];
   }
 
  private:

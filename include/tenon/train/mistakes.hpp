@@ -21,7 +21,7 @@ template <class... Argument>
 struct NotAHook {
   static_assert(never<Argument...>,
                 "tenon: this is no hook, since it has none of a hook's members; a metric goes in "
-                "metric<names>(name, it), and more data in validation(data)");
+                "metric<names>(name, it), and only hooks can be optional");
 };
 template <class... MemberAndHook>
 struct UncallableHook {

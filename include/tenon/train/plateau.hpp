@@ -1,5 +1,5 @@
-// Hooks that act when a figure stops improving. They judge it after each evaluation or, with no
-// validation, after each epoch.
+// Hooks that act when a figure stops improving. They judge it after each epoch, and each
+// evaluation within one.
 #pragma once
 
 #include <tenon/train/followed_figure.hpp>
@@ -36,6 +36,7 @@ struct PlateauOptions {
 namespace detail {
 
 struct Streak {
+  std::string subject;  // the figure and its goal
   double best = std::numeric_limits<double>::quiet_NaN();
   int misses = 0;
 
@@ -45,16 +46,18 @@ struct Streak {
     misses = better ? 0 : misses + 1;
   }
 
+  /// The best of one figure is never compared with another.
+  void begin(const Score& score, bool resumed) {
+    std::string now = join(score.goal == Goal::minimize ? "least " : "most ", score.name);
+    if (!resumed || subject != now) *this = {std::move(now)};
+  }
+
   void persist(SavedState& saved, const std::string& name) {
+    saved.keep(name + ".subject", subject);
     saved.keep(name + ".best", best);
     saved.keep(name + ".misses", misses);
   }
 };
-
-/// The figure's name is part of it, so that the best of one is never compared with another.
-inline std::string streak_name(std::string_view hook, const std::string& figure) {
-  return figure.empty() ? std::string(hook) : join(hook, ".", figure);
-}
 
 }  // namespace detail
 
@@ -73,20 +76,15 @@ class EarlyStopping {
 
   /// A run that stopped early stays stopped, unless it has more patience now.
   void begin(TrainingStatus& status) {
-    if (!status.resumed()) streak_ = {};
+    streak_.begin(followed(status), status.resumed());
     stop_if_due(status, followed(status));
   }
-  void after_evaluation(TrainingStatus& status) {
+  void after_figures(TrainingStatus& status) {
     const Score score = followed(status);
     streak_.add(score.value, score.goal, options_.min_delta);
     stop_if_due(status, score);
   }
-  void after_epoch(TrainingStatus& status) {
-    if (!status.validates()) after_evaluation(status);
-  }
-  void persist(SavedState& saved) {
-    streak_.persist(saved, detail::streak_name("early_stopping", options_.figure));
-  }
+  void persist(SavedState& saved) { streak_.persist(saved, "early_stopping"); }
 
  private:
   Score followed(TrainingStatus& status) const {
@@ -118,24 +116,21 @@ class ReduceOnPlateau {
   }
 
   void begin(TrainingStatus& status) {
-    if (!status.resumed()) streak_ = {}, cooling_ = 0;
-    detail::followed_figure(status, options_.figure, options_.goal);
+    if (!status.resumed()) cooling_ = 0;
+    streak_.begin(detail::followed_figure(status, options_.figure, options_.goal),
+                  status.resumed());
     detail::announce_variable(status, options_.variable);
   }
   /// Only so that the value is reported.
   void before_step(TrainingStatus& status) const { status.scale(options_.variable, 1); }
-  void after_evaluation(TrainingStatus& status) {
+  void after_figures(TrainingStatus& status) {
     const Score score = detail::followed_figure(status, options_.figure, options_.goal);
     status.write(options_.variable,
                  update(score.value, score.goal, status.read(options_.variable)));
   }
-  void after_epoch(TrainingStatus& status) {
-    if (!status.validates()) after_evaluation(status);
-  }
   void persist(SavedState& saved) {
-    const std::string name = detail::streak_name("reduce_on_plateau", options_.figure);
-    streak_.persist(saved, name);
-    saved.keep(name + ".cooling", cooling_);
+    streak_.persist(saved, "reduce_on_plateau");
+    saved.keep("reduce_on_plateau.cooling", cooling_);
   }
 
  private:

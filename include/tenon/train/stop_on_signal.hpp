@@ -72,7 +72,7 @@ class StopOnSignal {
 
   static void begin(TrainingStatus& status) { stop_if_caught(status); }
   static void after_step(TrainingStatus& status) { stop_if_caught(status); }
-  static void after_epoch(TrainingStatus& status) { stop_if_caught(status); }
+  static void after_figures(TrainingStatus& status) { stop_if_caught(status); }
 
  private:
   static void stop_if_caught(TrainingStatus& status) {

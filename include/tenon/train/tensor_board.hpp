@@ -38,9 +38,7 @@ class TensorBoard {
       write(status.step_figures(), "step/", status.step());
   }
 
-  void after_evaluation(TrainingStatus& status) {
-    if (!status.epoch_is_ending()) write_figures(status);
-  }
+  void after_figures(TrainingStatus& status) { write(status.figures(), "", status.step()); }
 
   template <class Net, Device D>
   void after_epoch(Training<Net, D>& training) {
@@ -52,7 +50,6 @@ class TensorBoard {
           ? writer_.histogram(tag, model.template read<float>(variable.name), training.step())
           : writer_.histogram(tag, model.template read<double>(variable.name), training.step());
     }
-    write_figures(training);
   }
 
   /// Is called for each checkpoint. A resumed run never logs the steps before it again.
@@ -60,8 +57,6 @@ class TensorBoard {
   void end(TrainingStatus&) { writer_.flush(); }
 
  private:
-  void write_figures(TrainingStatus& status) { write(status.figures(), "", status.step()); }
-
   void write(const Figures& figures, std::string_view prefix, std::int64_t step) {
     for (const Figure& figure : figures)
       writer_.scalar(detail::join(prefix, figure.name), figure.value, step);

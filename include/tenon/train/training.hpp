@@ -24,6 +24,7 @@ struct LoopRecord {
     std::string variable;
     double factor = 1;
     double unscaled = 0;
+    double scaled = 0;
   };
 
   FitOptions limits;
@@ -32,7 +33,7 @@ struct LoopRecord {
   std::int64_t epoch = 0;
   std::int64_t step = 0;
   std::int64_t step_in_epoch = 0;
-  std::int64_t evaluated_at = -1;  // a step
+  std::int64_t evaluated_at = -1;  // the step of the last `after_figures`
   std::string order;               // of this epoch's batches, as far as they can tell
   std::optional<std::int64_t> steps_per_epoch;
 
@@ -44,7 +45,7 @@ struct LoopRecord {
   std::optional<Metadata> resumed_from;
   std::optional<std::string> stop_reason;
   bool abandoned = false;
-  bool out_of_batches = false;
+  bool preparing_step = false;
   bool evaluating = false;
   bool finished = false;
 
@@ -73,11 +74,6 @@ class TrainingStatus {
   const FitOptions& limits() const { return loop_.limits; }
   /// Known from the first step on, if the range of batches has a size.
   std::optional<std::int64_t> steps_per_epoch() const { return loop_.steps_per_epoch; }
-
-  /// Whether the epoch's last step is taken, so that `after_epoch` comes next.
-  bool epoch_is_ending() const {
-    return loop_.out_of_batches || loop_.step_in_epoch == loop_.steps_per_epoch;
-  }
 
   bool resumed() const { return loop_.resumed_from.has_value(); }
   /// Whether there is validation data, and whether a batch of it is being fed.
@@ -109,7 +105,8 @@ class TrainingStatus {
   }
   void report(std::string_view name, double value) { loop_.figures.set(name, value); }
 
-  /// Ends training once the step or evaluation under way is over. It can be resumed from there.
+  /// Ends training once the step or evaluation under way is over. A new start goes on from there,
+  /// so a hook whose reason lasts stops again in `begin`.
   void stop(std::string reason = "a hook stopped it") {
     if (!stopping()) loop_.stop_reason = std::move(reason);
   }
@@ -131,6 +128,8 @@ class TrainingStatus {
   /// In `before_step`: multiplies the variable for this step only. Factors from several hooks
   /// multiply, and the value that the step used is reported under the variable's name.
   void scale(std::string_view variable, double factor) {
+    if (!loop_.preparing_step)
+      detail::fail("scale belongs in before_step; to change a variable for good, use write");
     const std::string_view name = resolve(variable);
     auto found = std::ranges::find(loop_.scalings, name, &detail::LoopRecord::Scaling::variable);
     if (found == loop_.scalings.end()) found = loop_.scalings.insert(found, {std::string(name)});
@@ -142,7 +141,12 @@ class TrainingStatus {
     Metadata metadata;
     SavedState saved = detail::StateAccess::saving(metadata);
     persist(saved);
-    for (Figure figure : figures()) saved.keep(figure_key(figure.name), figure.value);
+    std::string names;
+    for (Figure figure : figures()) {
+      saved.keep(figure_key(figure.name), figure.value);
+      names += detail::join(figure.name, "\n");
+    }
+    saved.keep(figure_names_key, names);
     return metadata;
   }
 
@@ -161,7 +165,20 @@ class TrainingStatus {
 
   detail::LoopRecord& loop() { return loop_; }
 
+  /// Brings back the checkpoint's figures that only a step would have reported again.
+  void recall_figures() {
+    std::string names;
+    if (loop_.resumed_from)
+      detail::StateAccess::restoring(*loop_.resumed_from).keep(figure_names_key, names);
+    for (std::size_t first = 0, end = 0; (end = names.find('\n', first)) != std::string::npos;
+         first = end + 1) {
+      const std::string name = names.substr(first, end - first);
+      if (!loop_.figures.contains(name)) announce(name);
+    }
+  }
+
  private:
+  static constexpr const char* figure_names_key = "trainer.figures";
   static std::string figure_key(std::string_view name) { return detail::join("figure.", name); }
 
   virtual void report_metrics() = 0;
