@@ -32,6 +32,21 @@ case $test_name in
     compile -c "$programs/not_constant.cpp" -DMAYBE_CONSTEXPR=constexpr
     refused "define can't run at compile time" -c "$programs/not_constant.cpp" -DMAYBE_CONSTEXPR=
     ;;
+  sparse_accumulate)
+    cat >check.cpp <<'END'
+#include <tenon/tenon.hpp>
+using namespace tenon;
+struct Net {
+  static constexpr void define(Graph<Net>& g) {
+    auto rows = embedding<5, 3>("table", input<int, batch>(g, "ids"), {.sparse = true});
+    action(g, "train", Sgd{}.minimize(sum(rows), {.accumulate = RUNS}));
+  }
+};
+Model<Net> model;
+END
+    compile -fsyntax-only -DRUNS=1 check.cpp
+    refused "gradient can't be accumulated" -fsyntax-only -DRUNS=2 check.cpp
+    ;;
   returned_expression) # P21
     for level in -O0 -O2; do
       compile $level -fsanitize=address "$programs/returned_expression.cpp" -o program
