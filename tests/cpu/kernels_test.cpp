@@ -144,7 +144,7 @@ TEST_CASE("reductions along each axis") {
   }
 }
 
-TEST_CASE("P4: long sums stay accurate along any axis") {
+TEST_CASE("P4: long sums stay accurate along any axis" * doctest::test_suite("large")) {
   auto x = xt::xtensor<float, 2>::from_shape({10'000'000, 2});
   x.fill(0.1F);
   Model<Reductions> model;

@@ -150,9 +150,19 @@ struct LongSums {
   }
 };
 
-TEST_CASE("P4: long sums stay accurate in every op that sums") {
+TEST_CASE("P4: long sums stay accurate in every op that sums" * doctest::test_suite("large")) {
   const std::vector<float> x(20'000'000, 0.1F);
   CHECK_CLOSE(Model<LongSums>().run<"sums">(feed<"x">(x)), 1000000.015 * xt::ones<double>({10, 2}));
+}
+
+// Long enough for each kernel to move to double, and short enough for the sanitizers.
+TEST_CASE("P4: sums of 100,000 terms are accurate too") {
+  const std::vector<float> x(200'000, 0.1F);
+  // Three rows are means, or sums of a fixed length.
+  Array scale{1, 1, 1, 1, 1, 1, 100, 1, 100, 100};
+  scale.reshape({10, 1});
+  CHECK_CLOSE(Model<LongSums>().run<"sums">(feed<"x">(x)),
+              10000.00015 * scale * xt::ones<double>({10, 2}));
 }
 
 struct LargeMean {

@@ -32,7 +32,8 @@ struct Samples {
   }
 };
 
-TEST_CASE("normal and categorical draws have their distributions, and follow the seed") {
+TEST_CASE("normal and categorical draws have their distributions, and follow the seed" *
+          doctest::test_suite("large")) {
   const std::array logits{1e6F, -HUGE_VALF, 1e6F + 1, 1e6F - 1};
   const auto draw = [&](Model<Samples>& model) {
     return model.run<"normal", "below", "shares">(feed<"logits">(logits), extent<batch>(100'000),
@@ -51,6 +52,16 @@ TEST_CASE("normal and categorical draws have their distributions, and follow the
   CHECK(std::get<0>(draw(twin)) == normal);
   CHECK(std::get<0>(draw(other)) != normal);
   CHECK(std::get<0>(draw(model)) != normal);
+}
+
+TEST_CASE("a few draws follow the seed, and leave out a class masked with -inf") {
+  const auto draw = [](Model<Samples> model) {
+    return model.run<"normal", "below", "shares">(
+        feed<"logits">(std::array{0.F, -HUGE_VALF, 1.F, 2.F}), extent<batch>(333), training_mode);
+  };
+  const auto drawn = draw(Model<Samples>({.seed = 1}));
+  CHECK((draw(Model<Samples>({.seed = 1})) == drawn));
+  CHECK(std::get<2>(drawn)(1) == 0);
 }
 
 struct Initialized {

@@ -259,7 +259,7 @@ TEST_CASE("activations") {
   check<Elu, 2>({4}, OF(x > 0 ? x : y * std::expm1(x)));
 }
 
-TEST_CASE("float exp, tanh and sigmoid over a dense sweep") {
+TEST_CASE("float exp, tanh and sigmoid over a dense sweep" * doctest::test_suite("large")) {
   std::vector<float> x;
   for (auto bits = std::bit_cast<std::uint32_t>(1e-8F); bits < std::bit_cast<std::uint32_t>(120.F);
        bits += 1021) {

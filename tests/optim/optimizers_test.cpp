@@ -181,7 +181,8 @@ bool threads_keep_subnormals() {
   return all;
 }
 
-TEST_CASE("P7: no decaying state stays subnormal, and the caller keeps its subnormal numbers") {
+TEST_CASE("P7: no decaying state stays subnormal, and the caller keeps its subnormal numbers" *
+          doctest::test_suite("large")) {
   // This also starts the second thread, which would otherwise inherit the mode of a run.
   REQUIRE(threads_keep_subnormals());
   for (const int threads : {1, 2}) {

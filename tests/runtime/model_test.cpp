@@ -45,7 +45,8 @@ float train(M& model, int steps, std::size_t items = 500) {
   return loss;
 }
 
-TEST_CASE("a model learns, and what it returns has the documented types") {
+TEST_CASE("a model learns, and what it returns has the documented types" *
+          doctest::test_suite("large")) {
   Model<Classifier> model({.seed = 1});
   CHECK(train(model, 1) > 0.5);
   CHECK(train(model, 60) < 0.05);
