@@ -98,6 +98,7 @@ struct InterpretingDevice : support::PlainDevice<> {
       case op_id<Tanh>: return std::tanh(a);
       case op_id<Convert>: return a;
       case op_id<Less>: return a < b ? 1 : 0;
+      case op_id<IsFinite>: return std::isfinite(a) ? 1 : 0;
       case op_id<Equal>: return a == b ? 1 : 0;
       case op_id<Where>: case op_id<Select>: return a != 0 ? b : c;
       case op_id<detail::Absorb>: return a == 0 ? 0 : b;

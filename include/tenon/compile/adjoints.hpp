@@ -1,6 +1,7 @@
 // What differentiation does to gradients besides applying each op's rule.
 #pragma once
 
+#include <tenon/ops/logic.hpp>
 #include <tenon/ops/reduce.hpp>
 #include <tenon/ops/slice.hpp>
 #include <tenon/ops/window.hpp>
@@ -69,8 +70,7 @@ constexpr Backward absorbing_product(const Backward& back, int side) {
   }
   const Value used = select(compare<Equal>(back.gradient, zero), zero, one);
   const Value uses = emit_reduce<Sum>(used, reached, side == 0 || x.rank() > 2);
-  const Value finite = compare<Less>(emit<Maximum>(x, -x), literal(x, Min::identity<double>));
-  const Value clean = emit<Absorb>(select(finite, one, uses), x);
+  const Value clean = emit<Absorb>(select(is_finite(x), one, uses), x);
   const int id = x.graph->add(*node.op, node.type, node.shape, node.attribute,
                               side == 0 ? clean.id : back[0].id, side == 0 ? back[1].id : clean.id);
   return {{x.graph, id}, back.gradient};

@@ -112,6 +112,12 @@ struct IsFinite : detail::Comparison<IsFinite> {
   }
 };
 
+namespace detail {
+
+constexpr Value is_finite(Value x) { return emit_map(info<IsFinite>, ElementType::boolean, x); }
+
+}  // namespace detail
+
 template <detail::Operand X>
 constexpr auto isfinite(const X& x, detail::Caller caller = {}) {
   return detail::map<IsFinite>(caller, x);

@@ -24,8 +24,6 @@ struct NormOptions {
 
 namespace detail {
 
-constexpr Value is_finite(Value x) { return emit_map(info<IsFinite>, ElementType::boolean, x); }
-
 /// The mean along some axes, which are kept, and each element's distance from it.
 struct Centred {
   Value mean;
