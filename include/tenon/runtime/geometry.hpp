@@ -5,6 +5,7 @@
 #include <tenon/graph/op.hpp>
 #include <tenon/kernel/launch.hpp>
 #include <tenon/runtime/dimensions.hpp>
+#include <utility>
 
 namespace tenon::detail {
 
@@ -31,49 +32,82 @@ class Geometry {
   /// Fills in a step's arguments, all but their bases. `storage` gets the slot behind each, and
   /// `shapes` its extents. All three lists are those of the whole plan.
   Launch launch(const Step& step, Argument* all_arguments, int* storage, Extents* shapes) {
-    const Kind kind = step.kind == StepKind::probe ? Kind::routine : plan_.forms[step.target].kind;
     const Extents shape = dimensions_.extents(step.shape);
     Argument* arguments = all_arguments + step.first;
-    Launch result{arguments, step.count};
-    result.shapes = shapes + step.first;
+    Extents* own = shapes + step.first;
     for (int k = 0; k < step.count; ++k) {
       const int slot = plan_.arguments[step.first + k];
       const Strided view = resolve(slot, step.first + k);
-      const Extents& own = shapes[step.first + k] = dimensions_.extents(plan_.slots[slot].shape);
+      own[k] = dimensions_.extents(plan_.slots[slot].shape);
       storage[step.first + k] = view.storage;
       arguments[k] = {nullptr, view.offset, {}};
-      if (kind == Kind::reduce && k == 0) {
-        lay_out_result(arguments[k], shape, step.reduced);
-      } else if (kind == Kind::matmul && k == 1) {
-        std::copy_n(view.stride, own.rank - 2, arguments[k].stride);
-        arguments[k].stride[shape.rank - 1] = view.stride[own.rank - 1];
-        arguments[k].stride[depth_axis] = view.stride[own.rank - 2];
-        result.extent[depth_axis] = own.extent[own.rank - 2];
-      } else if (kind == Kind::map || kind == Kind::reduce || kind == Kind::matmul) {
-        std::copy_n(view.stride, own.rank, arguments[k].stride + shape.rank - own.rank);
-      } else {
-        const bool lacks_height = kind != Kind::routine && shape.rank == 3;
-        number_from_inside(view.stride, own.rank, lacks_height, 0, arguments[k].stride);
-        number_from_inside(Extents(own).extent, own.rank, lacks_height, 1,
-                           shapes[step.first + k].extent);
-      }
+      std::copy_n(view.stride, own[k].rank, arguments[k].stride);
     }
-    if (kind == Kind::routine) {
+
+    Launch result{arguments, step.count};
+    result.shapes = own;
+    const Kind kind = step.kind == StepKind::probe ? Kind::routine : plan_.forms[step.target].kind;
+    if (kind == Kind::map || kind == Kind::reduce) {
+      lay_out_walk(step, shape, kind == Kind::reduce, arguments, result);
+    } else if (kind == Kind::matmul) {
+      lay_out_product(step, shape, arguments, result);
+    } else if (kind == Kind::routine) {
+      number_all_from_inside(step.count, arguments, own, false);
       result.axis = shape.rank - 1 - step.setting;
-    } else if (kind == Kind::convolution || kind == Kind::pooling) {
-      result.slides = Slides::read(&tables_.numbers[step.setting]);
-      number_from_inside(shape.extent, shape.rank, shape.rank == 3, 1, result.extent);
     } else {
-      if (kind == Kind::matmul)
-        std::swap(arguments[0].stride[shape.rank - 1], arguments[0].stride[depth_axis]);
-      // Each of a batch of products has its own right operand, so its rows must stay apart.
-      const int fixed = kind != Kind::matmul ? 0 : std::min(2, result.shapes[1].rank - 1);
-      collapse(step, shape, fixed, arguments, result);
+      const bool lacks_height = shape.rank == 3;
+      number_all_from_inside(step.count, arguments, own, lacks_height);
+      number_from_inside(shape.extent, shape.rank, lacks_height, 1, result.extent);
+      result.slides = Slides::read(&tables_.numbers[step.setting]);
     }
     return result;
   }
 
  private:
+  /// Gives an argument of lower rank the leading axes that it lacks, with stride 0.
+  static void align_last_axes(Argument& argument, int own_rank, int rank) {
+    const Argument before = std::exchange(argument, {nullptr, argument.offset, {}});
+    std::copy_n(before.stride, own_rank, argument.stride + rank - own_rank);
+  }
+
+  /// Of a map, or of a reduction, whose first argument is its result.
+  static void lay_out_walk(const Step& step, const Extents& shape, bool reduces,
+                           Argument* arguments, Launch& launch) {
+    if (reduces) lay_out_result(arguments[0], shape, step.reduced);
+    for (int k = reduces ? 1 : 0; k < step.count; ++k) {
+      align_last_axes(arguments[k], launch.shapes[k].rank, shape.rank);
+    }
+    collapse(step, shape, 0, arguments, launch);
+  }
+
+  /// The first two arguments are the factors, whose shared axis becomes `depth_axis`.
+  static void lay_out_product(const Step& step, const Extents& shape, Argument* arguments,
+                              Launch& launch) {
+    for (int k = 0; k < step.count; ++k) {
+      if (k != 1) align_last_axes(arguments[k], launch.shapes[k].rank, shape.rank);
+    }
+    std::swap(arguments[0].stride[shape.rank - 1], arguments[0].stride[depth_axis]);
+
+    const int rank = launch.shapes[1].rank;
+    const Argument right = std::exchange(arguments[1], {nullptr, arguments[1].offset, {}});
+    std::copy_n(right.stride, rank - 2, arguments[1].stride);
+    arguments[1].stride[shape.rank - 1] = right.stride[rank - 1];
+    arguments[1].stride[depth_axis] = right.stride[rank - 2];
+    launch.extent[depth_axis] = launch.shapes[1].extent[rank - 2];
+    // Each of a batch of products has its own right operand, so its rows must stay apart.
+    collapse(step, shape, std::min(2, rank - 1), arguments, launch);
+  }
+
+  static void number_all_from_inside(int count, Argument* arguments, Extents* shapes,
+                                     bool lacks_height) {
+    for (int k = 0; k < count; ++k) {
+      const Argument argument = arguments[k];
+      const Extents shape = shapes[k];
+      number_from_inside(argument.stride, shape.rank, lacks_height, 0, arguments[k].stride);
+      number_from_inside(shape.extent, shape.rank, lacks_height, 1, shapes[k].extent);
+    }
+  }
+
   static void number_from_inside(const Index* from, int rank, bool lacks_height, Index otherwise,
                                  Index* to) {
     std::fill_n(to, max_rank, otherwise);
@@ -83,6 +117,7 @@ class Geometry {
   }
 
   static void lay_out_result(Argument& result, const Extents& shape, Axes reduced) {
+    result = {nullptr, result.offset, {}};
     Index stride = 1;
     for (int axis = shape.rank - 1; axis >= 0; --axis) {
       if (has_axis(reduced, axis)) continue;
