@@ -76,9 +76,7 @@ class Differentiation {
   }
 
   constexpr void sweep() {
-    const Site site = graph_->site;
-    const int scope = graph_->scope_id;
-    const int origin = graph_->origin;
+    const Provenance outer = graph_->provenance();
     for (int id = last_; id >= first_; --id) {
       const Kind kind = graph_->nodes.data[id].kind;
       if (kind == Kind::scan) {
@@ -88,9 +86,7 @@ class Differentiation {
         through_node(id);
       }
     }
-    graph_->site = site;
-    graph_->scope_id = scope;
-    graph_->origin = origin;
+    graph_->follow(outer);
   }
 
   constexpr void through_node(int id) {

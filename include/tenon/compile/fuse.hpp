@@ -20,6 +20,7 @@ struct Placement {
   int first_node;   // of the group that this node is the root of
   int first_write;  // likewise
   bool stored;      // another group reads the value
+  bool indirect;    // the node reads other elements than the one it is working on
 };
 
 template <template <class> class List>
@@ -81,23 +82,26 @@ class Fusion {
     if (node.kind == Kind::write) {
       readers_.data[operands[1]].write = id;
     } else if (node.kind >= Kind::scatter && node.kind <= Kind::probe) {
-      if (node.kind == Kind::scatter) placements_.data[id].group = id;
+      if (node.kind == Kind::scatter) placements_.data[id] = {id, 0, 0, 0, false, true};
       for (int k = 0; k < node.count; ++k) note(operands[k], id, true);
     } else if (is_computed(node.kind) && (readers.earliest != 0 || readers.write != 0)) {
-      const int root = can_join(id) ? readers.earliest : id;
+      const bool is_last = ends_kernel(node.kind);
+      const int root = !is_last && can_join(id) ? readers.earliest : id;
       Group& group = groups_.data[root];
       if (root == id) {
         group.shape = node.kind == Kind::reduce ? code_.nodes.data[operands[0]].shape : node.shape;
       }
       ++group.nodes;
-      if (takes_epilogue(node.kind)) group.has_product = true;
-      Placement& placement = placements_.data[id];
-      placement.group = root;
-      placement.stored = readers.latest > root || node.kind >= Kind::reduce;
-      placement.next = placements_.data[root].first_node;
+      const Placement& placement =
+          placements_.data[id] = {.group = root,
+                                  .next = placements_.data[root].first_node,
+                                  .first_node = 0,
+                                  .first_write = 0,
+                                  .stored = is_last || readers.latest > root,
+                                  .indirect = !reads_in_step(node.kind)};
       placements_.data[root].first_node = id;
-      const bool indirect = node.kind != Kind::map && node.kind != Kind::reduce;
-      for (int k = 0; k < node.count; ++k) note(operands[k], root, indirect);
+      group.has_product = group.has_product || (placement.indirect && takes_epilogue(node.kind));
+      for (int k = 0; k < node.count; ++k) note(operands[k], root, placement.indirect);
     } else if (readers.earliest != 0 && is_view(node.kind)) {
       note(operands[0], readers.earliest, true);
     }
@@ -108,9 +112,9 @@ class Fusion {
     const Readers& readers = readers_.data[id];
     const int root = readers.earliest;
     const Group& group = groups_.data[root];
-    if (root == 0 || node.kind >= Kind::reduce || readers.indirect == root ||
-        (readers.write != 0 && readers.write < root) || group.shape != node.shape ||
-        group.nodes == max_group_nodes || code_.nodes.data[root].region != node.region) {
+    if (root == 0 || readers.indirect == root || (readers.write != 0 && readers.write < root) ||
+        group.shape != node.shape || group.nodes == max_group_nodes ||
+        code_.nodes.data[root].region != node.region) {
       return false;
     }
     // A value that others read too is better left free to take a product into its own group.
@@ -149,7 +153,7 @@ class Fusion {
           const int memory = code_.storage(operands[k]);
           Touches& touched = touches.data[memory];
           touched.latest = position > touched.latest ? position : touched.latest;
-          if ((memory != operands[k] || (node.kind != Kind::map && node.kind != Kind::reduce)) &&
+          if ((memory != operands[k] || placements_.data[id].indirect) &&
               position > touched.latest_indirect) {
             touched.latest_indirect = position;
           }
@@ -163,7 +167,7 @@ class Fusion {
         int root = placements_.data[operands[1]].group;
         if (root < touched.latest || root <= touched.latest_indirect ||
             (root < last_check && code_.nodes.data[memory].kind != Kind::buffer) ||
-            code_.nodes.data[root].kind >= Kind::reduce ||
+            ends_kernel(code_.nodes.data[root].kind) ||
             groups_.data[root].writes == max_group_writes) {
           placements_.data[operands[1]].stored = true;
           root = id;

@@ -75,9 +75,7 @@ class Layout {
       }
     }
     node.shape = graph.intern(map_.inverse(rank_).apply(graph.tables.shapes[node.shape], rank_));
-    const int first = graph.operands.size;
-    for (const int operand : stored) graph.operands.push(operand);
-    return {&graph, graph.place(node, first)};
+    return {&graph, graph.append(node, stored)};
   }
 
   /// A node of its own, since a gradient may be taken with respect to it.

@@ -127,9 +127,7 @@ class Lowering {
       }
       operands.data[k] = each;
     }
-    const int first = code_.operands.size;
-    for (const int each : operands) code_.operands.push(each);
-    return code_.place(node, first);
+    return code_.append(node, operands);
   }
 
   /// From here on a scatter changes its third operand in place.

@@ -10,7 +10,8 @@
 
 namespace tenon::detail {
 
-/// How passes treat an op. The order matters to the predicates below.
+/// How passes treat an op. The order matters to the predicates below, and to the few loops over
+/// all nodes that spell out a range: a call costs two steps of constant evaluation.
 enum class Kind : std::uint8_t {
   none,
   // Sources: they have no operands.
@@ -60,6 +61,10 @@ constexpr bool is_view(Kind kind) { return kind >= Kind::axes && kind <= Kind::e
 constexpr bool is_computed(Kind kind) { return kind >= Kind::map && kind <= Kind::routine; }
 /// Its kernel reads its operands as it likes, and hands each result to the maps that follow.
 constexpr bool takes_epilogue(Kind kind) { return kind >= Kind::matmul && kind <= Kind::pooling; }
+/// Its kernel reads only the element of each operand that it is working on.
+constexpr bool reads_in_step(Kind kind) { return kind == Kind::map || kind == Kind::reduce; }
+/// Of nodes that have a kernel: its result goes to memory, and nothing follows it in that kernel.
+constexpr bool ends_kernel(Kind kind) { return kind >= Kind::reduce; }
 /// Kernels compute these where they need them.
 constexpr bool has_no_memory(Kind kind) { return kind >= Kind::literal && kind <= Kind::iota; }
 
@@ -138,7 +143,7 @@ struct CodeOf {
     return operands.data[nodes.data[node].first + position];
   }
 
-  /// The node behind any views.
+  /// The node behind any views. Calling `is_view` would nearly double the steps that this takes.
   constexpr int storage(int id) const {
     while (nodes.data[id].kind >= Kind::axes && nodes.data[id].kind <= Kind::element)
       id = operands.data[nodes.data[id].first];
@@ -147,6 +152,13 @@ struct CodeOf {
 };
 
 using Code = CodeOf<Span>;
+
+/// Where new nodes come from.
+struct Provenance {
+  Site site;
+  int scope;
+  int origin;
+};
 
 /// Appends nodes.
 struct CodeBuilder : CodeOf<Vec> {
@@ -192,6 +204,13 @@ struct CodeBuilder : CodeOf<Vec> {
     return nodes.push(node);
   }
 
+  /// Appends `node` with the operands in `list`.
+  constexpr int append(const Node& node, const Vec<int>& list) {
+    const int first = operands.size;
+    for (int k = 0; k < list.size; ++k) operands.push(list.data[k]);
+    return place(node, first);
+  }
+
   /// Appends a node of `source`, with its operands renamed.
   template <template <class> class List>
   constexpr int copy(const CodeOf<List>& source, int id, const int* renamed) {
@@ -202,11 +221,13 @@ struct CodeBuilder : CodeOf<Vec> {
     return place(node, first);
   }
 
-  /// Makes new nodes come from the same place as `node`.
-  constexpr void follow(const Node& node) {
-    site = node.site;
-    scope_id = node.scope;
-    origin = node.origin;
+  constexpr Provenance provenance() const { return {site, scope_id, origin}; }
+
+  /// Makes new nodes come from the same place as a Node, or from an earlier Provenance.
+  constexpr void follow(const auto& source) {
+    site = source.site;
+    scope_id = source.scope;
+    origin = source.origin;
   }
 
   constexpr void report(Problem problem, int entry, const char* subject = "") {

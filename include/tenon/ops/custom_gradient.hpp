@@ -20,16 +20,18 @@ struct CustomGradient : detail::Primitive {
     const int first = back[1].id;
     detail::Vec<int> copies;
     copies.push(back.gradient.id);
-    const auto copy_of = [&](int id) { return id < first ? id : copies[id - first]; };
+    const auto copy_of = [&](int id) { return id < first ? id : copies.data[id - first]; };
     for (int id = first + 1; id < back.result.id; ++id) {
-      detail::Node node = graph.nodes[id];
-      const bool is_outside =
-          node.kind == detail::Kind::scan_result && graph.operand(id, 0) < first;
-      const int start = graph.operands.size;
-      for (int k = 0; k < node.count && !is_outside; ++k)
-        graph.operands.push(copy_of(graph.operand(id, k)));
+      detail::Node node = graph.nodes.data[id];
+      const int* originals = graph.operands.data + node.first;
+      if (node.kind == detail::Kind::scan_result && originals[0] < first) {
+        copies.push(id);  // Its scan lies outside the rule.
+        continue;
+      }
+      detail::Vec<int> operands(node.count);
+      for (int k = 0; k < node.count; ++k) operands.data[k] = copy_of(originals[k]);
       node.origin = graph.origin;
-      copies.push(is_outside ? id : graph.place(node, start));
+      copies.push(graph.append(node, operands));
     }
     return {&graph, copy_of(back[operand + 1].id)};
   }
