@@ -35,9 +35,32 @@ target_precompile_headers(test_headers PRIVATE <support/reference.hpp> <tenon/te
 target_compile_options(test_headers PRIVATE
                        "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
+include(join_sources.cmake)
+
+set(test_filter "")
+set(optimized_apart "")
+if(TENON_TEST_LEVEL EQUAL 0)
+  set(test_filter --test-suite-exclude=large) # Unoptimized, these cases take minutes.
+  # This one is as slow, but its large sizes are what reaches the ends of the kernels' buffers.
+  set(optimized_apart cpu/windows_test.cpp)
+  set_source_files_properties(${optimized_apart} PROPERTIES COMPILE_OPTIONS -O1
+                                                            SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 function(add_test_program name)
-  add_executable(${name}_tests ${ARGN})
+  set(sources ${ARGN})
+  if(CMAKE_UNITY_BUILD) # CMake's own way would let the files' local names collide.
+    set(joined ${sources})
+    list(REMOVE_ITEM joined "${optimized_apart}")
+    list(REMOVE_ITEM sources ${joined})
+    list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/joined/${name}.cpp)
+    join_sources(${CMAKE_CURRENT_BINARY_DIR}/joined/${name}.cpp ${joined})
+  endif()
+  add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_main test_settings)
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD OFF)
+  # GCC takes a joined source for a header.
+  target_compile_options(${name}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -51,44 +74,54 @@ elseif(NOT TENON_PYTHON)
   message(STATUS "TENON_PYTHON is not set, so the tests in interop/ are left out")
   list(FILTER sources EXCLUDE REGEX "^interop/")
 endif()
+set(programs "")
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER "${folder}" name)
   if(name STREQUAL "")
     set(name tenon)
   endif()
-  if(NOT TARGET ${name}_tests)
-    add_test_program(${name})
-    target_link_libraries(${name}_tests PRIVATE tenon_native)
-    target_precompile_headers(${name}_tests REUSE_FROM test_headers)
-    add_test(NAME ${name} COMMAND ${name}_tests)
-  endif()
-  target_sources(${name}_tests PRIVATE ${source})
+  list(APPEND programs ${name})
+  list(APPEND sources_of_${name} ${source})
+endforeach()
+list(REMOVE_DUPLICATES programs)
+foreach(name IN LISTS programs)
+  add_test_program(${name} ${sources_of_${name}})
+  target_link_libraries(${name}_tests PRIVATE tenon_native)
+  target_precompile_headers(${name}_tests REUSE_FROM test_headers)
+  add_test(NAME ${name} COMMAND ${name}_tests ${test_filter})
 endforeach()
 
 if(TARGET interop_tests)
   set_tests_properties(interop PROPERTIES ENVIRONMENT TENON_PYTHON=${TENON_PYTHON})
 endif()
-if(TARGET nn_tests) # The longest run starts first.
-  set_tests_properties(nn PROPERTIES COST 1)
+if(TARGET ops_tests) # The longest run starts first.
+  set_tests_properties(ops PROPERTIES COST 1)
 endif()
 
 # Builds the kernel tests for the x86 features that follow the name, and runs them where the
 # processor has them all.
 function(add_instruction_set_test name)
-  add_test_program(kernels_${name} cpu/kernels_test.cpp)
-  if(TENON_TEST_LEVEL GREATER 0) # Unoptimized, these take minutes; then they run only natively.
-    target_sources(kernels_${name}_tests PRIVATE cpu/windows_test.cpp ops/function_values_test.cpp)
-  endif()
-  list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
-  target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
-
   list(TRANSFORM ARGN REPLACE ".+" "__builtin_cpu_supports(\"\\0\")" OUTPUT_VARIABLE checks)
   list(JOIN checks " && " supported)
   check_cxx_source_runs("int main() { return ${supported} ? 0 : 1; }" TENON_HOST_HAS_${name})
+  if(TENON_HOST_HAS_${name} AND native_is_unmatched)
+    set(native_is_unmatched OFF PARENT_SCOPE)
+    return()
+  endif()
+
+  set(sources cpu/kernels_test.cpp)
+  if(TENON_TEST_LEVEL GREATER 0) # Unoptimized, these take minutes; then they run only natively.
+    list(APPEND sources cpu/windows_test.cpp ops/function_values_test.cpp)
+  endif()
+  add_test_program(kernels_${name} ${sources})
+  list(TRANSFORM ARGN PREPEND -m OUTPUT_VARIABLE flags)
+  target_compile_options(kernels_${name}_tests PRIVATE -march=x86-64 ${flags})
+
   if(TENON_HOST_HAS_${name})
-    add_test(NAME kernels_${name} COMMAND kernels_${name}_tests)
+    add_test(NAME kernels_${name} COMMAND kernels_${name}_tests ${test_filter})
   else()
+    target_compile_options(kernels_${name}_tests PRIVATE -fno-sanitize=all) # It will never run.
     add_test(NAME kernels_${name} COMMAND ${CMAKE_COMMAND} -E echo "this processor lacks ${name}")
     set_tests_properties(kernels_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "lacks")
   endif()
@@ -96,9 +129,12 @@ endfunction()
 
 if(TENON_TEST_UNITS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   include(CheckCXXSourceRuns)
-  add_instruction_set_test(sse2 sse2)
-  add_instruction_set_test(avx2 avx2 fma)
+  # The native programs already test the widest set that the processor has, so it is passed over.
+  set(native_is_unmatched ${TENON_NATIVE})
   add_instruction_set_test(avx512 fma avx512f avx512cd avx512dq avx512bw avx512vl)
+  add_instruction_set_test(avx2 avx2 fma)
+  set(native_is_unmatched OFF) # Native may be SSE4 or AVX, which are not SSE2.
+  add_instruction_set_test(sse2 sse2)
 endif()
 
 if(TENON_TEST_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/build/CMakeLists.txt)

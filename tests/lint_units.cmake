@@ -1,31 +1,27 @@
-# clang-tidy spends most of its time on the headers that all tests share. So it reads the tests in a
-# few large units, lint/unit_N.cpp, where each file lies in a namespace of its own.
+# clang-tidy spends most of its time on the headers that all programs share, so it reads them in a
+# few large units, lint/unit_*.cpp. `./dev lint` reads each source that isn't in one by itself.
 
-# `./dev lint` reads these by themselves.
-set(apart runtime/allocation_test.cpp) # It replaces the global operator new.
-set(joined ${sources})
-list(REMOVE_ITEM joined ${apart})
-list(LENGTH joined count)
-set(units "")
-foreach(unit RANGE 3)
-  set(includes "")
-  set(files "")
-  math(EXPR first "${unit} * ${count} / 4")
-  math(EXPR last "(${unit} + 1) * ${count} / 4 - 1")
-  foreach(index RANGE ${first} ${last})
-    list(GET joined ${index} source)
-    set(path ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-    cmake_path(GET path PARENT_PATH folder)
-    file(STRINGS ${path} lines REGEX "^#include")
-    list(TRANSFORM lines REPLACE "#include \"" "#include \"${folder}/")
-    list(APPEND includes ${lines})
-    string(APPEND files "namespace file${index} {\n#include \"${path}\"  // NOLINT\n}\n")
-  endforeach()
-  list(REMOVE_DUPLICATES includes)
-  list(JOIN includes "\n" includes)
-  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_${unit}.cpp "${includes}\n${files}")
-  list(APPEND units ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_${unit}.cpp)
+find_package(CLI11 REQUIRED)
+add_library(lint_units OBJECT EXCLUDE_FROM_ALL)
+target_link_libraries(lint_units PRIVATE test_settings tenon_native CLI11::CLI11)
+# Only the global `main` may leave out its `return`.
+target_compile_options(lint_units PRIVATE -Wno-return-type)
+
+function(add_lint_unit name)
+  set(unit ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_${name}.cpp)
+  join_sources(${unit} ${ARGN})
+  target_sources(lint_units PRIVATE ${unit})
+endfunction()
+
+# Larger units need too much memory: 8 GB for 16 files.
+set(files_per_unit 8)
+list(LENGTH sources count)
+math(EXPR last "${count} - 1")
+foreach(first RANGE 0 ${last} ${files_per_unit})
+  list(SUBLIST sources ${first} ${files_per_unit} some)
+  add_lint_unit(tests_${first} ${some})
 endforeach()
 
-add_library(lint_units OBJECT EXCLUDE_FROM_ALL ${units} ${apart})
-target_link_libraries(lint_units PRIVATE test_settings tenon_native)
+file(GLOB programs CONFIGURE_DEPENDS build/programs/*.cpp packaging/consumer/*.cpp
+     ${PROJECT_SOURCE_DIR}/benchmarks/compile_time/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+add_lint_unit(user_programs ${programs})
