@@ -7,6 +7,8 @@ option(TENON_TEST_COMPILER "Test what must not compile, and other compilers and 
 
 option(TENON_TEST_PACKAGING "Test each way of adding Tenon to a project" ON)
 
+option(TENON_TEST_FUZZ "Fuzz the readers of files; this needs Clang" OFF)
+
 set(TENON_TEST_LEVEL 1 CACHE STRING "The optimization level of the doctest programs")
 
 set(TENON_PYTHON "" CACHE FILEPATH "A Python with numpy, safetensors and tensorboard, for interop/")
@@ -139,6 +141,9 @@ endif()
 
 if(TENON_TEST_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/build/CMakeLists.txt)
   add_subdirectory(build)
+endif()
+if(TENON_TEST_FUZZ OR TENON_LINT)
+  add_subdirectory(fuzz)
 endif()
 if(TENON_TEST_PACKAGING)
   add_subdirectory(packaging)
