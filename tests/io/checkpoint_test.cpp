@@ -329,16 +329,18 @@ TEST_CASE("a reversed weight of many pieces, and an empty one") {
 }
 
 TEST_CASE("a reversed layout can be copied in runs of any length") {
-  const detail::ReversedLayout layout({3, {18, 2, 3}}, 4);
-  std::vector<float> plain(108);
+  constexpr detail::Index size = 9625;
+  const detail::ReversedLayout layout({3, {275, 7, 5}}, 4);
+  std::vector<float> plain(size);
   std::iota(plain.begin(), plain.end(), 0.0F);
-  std::vector<float> expected(108);
-  for (std::size_t i = 0; i < 108; ++i) expected[i % 3 * 36 + i / 3 % 2 * 18 + i / 6] = plain[i];
-  for (const detail::Index length : {1, 4, 6, 7, 13, 100, 108}) {
-    std::vector<float> stored(108);
-    std::vector<float> fetched(108);
-    for (detail::Index first = 0; first < 108; first += length) {
-      const detail::ElementRun run{first, std::min(length, 108 - first)};
+  std::vector<float> expected(size);
+  for (std::size_t i = 0; i < size; ++i)
+    expected[(i % 5 * 7 + i / 5 % 7) * 275 + i / 35] = plain[i];
+  for (const detail::Index length : {1, 17, 35, 36, 700, 9'625}) {
+    std::vector<float> stored(size);
+    std::vector<float> fetched(size);
+    for (detail::Index first = 0; first < size; first += length) {
+      const detail::ElementRun run{first, std::min(length, size - first)};
       layout.store(stored.data(), plain.data() + first, run);
       layout.fetch(fetched.data() + first, expected.data(), run);
     }

@@ -146,6 +146,8 @@ TEST_CASE("CRC-32C gives the published values, in any pieces") {
   for (std::size_t cut = 0; cut <= 32; ++cut) {
     const auto bytes = detail::bytes_of(rising);
     CHECK(detail::crc32c(bytes.subspan(cut), detail::crc32c(bytes.first(cut))) == 0x46DD794E);
+    CHECK(detail::crc32c_by_table(bytes.subspan(cut),
+                                  detail::crc32c_by_table(bytes.first(cut), 0)) == 0x46DD794E);
   }
 }
 

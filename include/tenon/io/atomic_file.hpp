@@ -71,6 +71,13 @@ class AtomicFile {
   void append(std::span<const std::byte> bytes) {
     overwrite(size_, bytes);
     size_ += bytes.size();
+#ifdef SYNC_FILE_RANGE_WRITE
+    // The disk works while the rest is prepared. Errors show in `commit`.
+    if (size_ - sent_ >= std::size_t{8} << 20U) {
+      ::sync_file_range(file_.number(), static_cast<off_t>(sent_), 0, SYNC_FILE_RANGE_WRITE);
+      sent_ = size_;
+    }
+#endif
   }
 
   void overwrite(std::uint64_t offset, std::span<const std::byte> bytes) {
@@ -128,6 +135,7 @@ class AtomicFile {
   std::filesystem::path temporary_;
   Descriptor file_;
   std::uint64_t size_ = 0;
+  std::uint64_t sent_ = 0;  // to the disk
 };
 
 }  // namespace tenon::detail

@@ -81,7 +81,7 @@ class CheckpointFolder {
       const ByteSource source(file);
       AtomicFile copy(name);
       while (copy.size() < source.size()) {
-        const auto length = std::min<std::size_t>(piece_bytes, source.size() - copy.size());
+        const auto length = piece_size(source.size() - copy.size());
         copy.append(bytes_of(source.read_text(copy.size(), length)));
       }
       copy.commit();

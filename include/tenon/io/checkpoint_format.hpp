@@ -21,8 +21,10 @@ inline constexpr char training_letter = 't';
 
 inline constexpr std::size_t checksum_digits = 8;
 
-/// Tensors are read and written in pieces of this size, which stay in the cache.
-inline constexpr std::size_t piece_bytes = std::size_t{1} << 20U;
+/// A tensor passes in pieces of this size. Larger ones transpose faster, but take more memory.
+constexpr std::size_t piece_size(std::size_t bytes) {
+  return std::min(bytes, std::clamp<std::size_t>(bytes >> 25U, 1, 16) << 20U);
+}
 
 inline std::string checksum_text(std::uint32_t checksum) {
   std::string text(checksum_digits, '0');
@@ -91,10 +93,10 @@ class CheckpointFile {
   void read(const Tensor& tensor,
             const std::function<void(std::size_t, std::span<const std::byte>)>& take) const {
     const std::size_t bytes = SafetensorsFile::bytes(*tensor.record);
-    std::vector<std::byte> buffer(std::min(bytes, piece_bytes));
+    std::vector<std::byte> buffer(piece_size(bytes));
     std::uint32_t crc = 0;
-    for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
-      const auto piece = std::span(buffer).first(std::min(piece_bytes, bytes - offset));
+    for (std::size_t offset = 0; offset < bytes; offset += buffer.size()) {
+      const auto piece = std::span(buffer).first(std::min(buffer.size(), bytes - offset));
       file_.read(*tensor.record, offset, piece);
       if (format_ != 0) crc = crc32c(piece, crc);
       take(offset, piece);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -33,8 +34,7 @@ struct CrcTables {
   }
 };
 
-/// `before` is the checksum of the bytes that came earlier.
-inline std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before = 0) {
+inline std::uint32_t crc32c_by_table(std::span<const std::byte> bytes, std::uint32_t before) {
   static const CrcTables tables;
   const auto* next = reinterpret_cast<const unsigned char*>(bytes.data());
   std::size_t left = bytes.size();
@@ -43,6 +43,19 @@ inline std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t befo
     crc = tables.advance(crc, next, std::make_index_sequence<CrcTables::stride>());
   for (; left > 0; --left, ++next) crc = (crc >> 8U) ^ tables.after[0][(crc ^ *next) & 0xFFU];
   return ~crc;
+}
+
+/// `before` is the checksum of the bytes that came earlier.
+inline std::uint32_t crc32c(std::span<const std::byte> bytes, std::uint32_t before = 0) {
+#if defined(__SSE4_2__) && defined(__x86_64__) && !defined(__CUDACC__)
+  unsigned long long crc = ~before;
+  for (std::uint64_t word = 0; bytes.size() >= sizeof(word); bytes = bytes.subspan(sizeof(word))) {
+    std::memcpy(&word, bytes.data(), sizeof(word));
+    crc = __builtin_ia32_crc32di(crc, word);
+  }
+  before = ~static_cast<std::uint32_t>(crc);
+#endif
+  return crc32c_by_table(bytes, before);
 }
 
 }  // namespace tenon::detail

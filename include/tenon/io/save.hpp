@@ -23,11 +23,12 @@ using VariableReader = std::function<const std::byte*(const StoredVariable&)>;
 inline std::uint32_t append_variable(AtomicFile& file, const StoredVariable& variable,
                                      const std::byte* stored) {
   const std::size_t bytes = variable.bytes();
-  std::vector<std::byte> reordered(variable.reversed ? std::min(bytes, piece_bytes) : 0);
+  const std::size_t most = piece_size(bytes);
+  std::vector<std::byte> reordered(variable.reversed ? most : 0);
   std::uint32_t crc = 0;
-  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
+  for (std::size_t offset = 0; offset < bytes; offset += most) {
     const std::span piece(variable.reversed ? reordered.data() : stored + offset,
-                          std::min(piece_bytes, bytes - offset));
+                          std::min(most, bytes - offset));
     if (variable.reversed)
       variable.layout().fetch(reordered.data(), stored, variable.run(offset, piece.size()));
     crc = crc32c(piece, crc);

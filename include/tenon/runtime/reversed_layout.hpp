@@ -36,10 +36,13 @@ class ReversedLayout {
   }
 
  private:
+  /// A square of this side is read and written in whole cache lines.
+  static constexpr Index side = 16;
+
   template <bool Stores>
   void copy(void* to, const void* from, ElementRun run) const {
-    // Rows along the first axis lie side by side when stored, so several fill a cache line.
-    constexpr Index together = 16;
+    // Rows along the first axis lie side by side when stored, so many at once make long stretches.
+    constexpr Index together = 256;
     for (Index done = 0; done < run.count;) {
       const Index position = run.first + done;
       const Index columns = std::min(columns_ - position % columns_, run.count - done);
@@ -48,6 +51,19 @@ class ReversedLayout {
                  : copy_block<Stores, std::uint64_t>(to, from, position, done, rows, columns);
       done += rows * columns;
     }
+  }
+
+  /// Reads `count` stretches of `length` elements, and writes `length` stretches of `count`.
+  template <class Bits>
+  [[gnu::always_inline]] static void transpose(Bits* to, const Index* writes, const Bits* from,
+                                               const Index* reads, Index count, Index length) {
+    Bits square[side][side];
+    for (Index i = 0; i < count; ++i) {
+      for (Index k = 0; k < length; ++k)
+        std::memcpy(&square[k][i], from + reads[i] + k, sizeof(Bits));
+    }
+    for (Index k = 0; k < length; ++k)
+      std::memcpy(to + writes[k], square[k], static_cast<std::size_t>(count) * sizeof(Bits));
   }
 
   // Not inlined, or GCC warns about the wider loop where it can see a single float.
@@ -60,16 +76,30 @@ class ReversedLayout {
       index[axis] = position % shape_.extent[axis];
       stored += index[axis] * stride_[axis];
     }
-    for (Index column = 0; column < columns; ++column) {
-      for (Index row = 0; row < rows; ++row) {
-        const Index plain = in_run + row * columns + column;
-        std::memcpy(static_cast<Bits*>(to) + (Stores ? stored + row : plain),
-                    static_cast<const Bits*>(from) + (Stores ? plain : stored + row), sizeof(Bits));
+    Index row_starts[side];
+    Index column_starts[side]{};
+    for (Index row = 0; row < side; ++row) row_starts[row] = row * columns;
+    for (Index column = 0; column < columns; column += side) {
+      const Index width = std::min(side, columns - column);
+      for (Index k = 0; k < width; ++k) {
+        column_starts[k] = stored;
+        for (int axis = shape_.rank - 1; axis > 0; --axis) {
+          stored += stride_[axis];
+          if (++index[axis] < shape_.extent[axis]) break;
+          stored -= std::exchange(index[axis], 0) * stride_[axis];
+        }
       }
-      for (int axis = shape_.rank - 1; axis > 0; --axis) {
-        stored += stride_[axis];
-        if (++index[axis] < shape_.extent[axis]) break;
-        stored -= std::exchange(index[axis], 0) * stride_[axis];
+      for (Index row = 0; row < rows; row += side) {
+        const Index height = std::min(side, rows - row);
+        const Index plain = in_run + row * columns + column;
+        Bits* target = static_cast<Bits*>(to) + (Stores ? row : plain);
+        const Bits* source = static_cast<const Bits*>(from) + (Stores ? plain : row);
+        const Index* writes = Stores ? column_starts : row_starts;
+        const Index* reads = Stores ? row_starts : column_starts;
+        width == side&& height == side
+            ? transpose(target, writes, source, reads, side, side)
+            : transpose(target, writes, source, reads, Stores ? height : width,
+                        Stores ? width : height);
       }
     }
   }
