@@ -263,4 +263,14 @@ TEST_CASE("initializers have their distributions") {
   CHECK((*low >= -0.2F && *low < -0.19F && *high > 0.19F && *high <= 0.2F));
 }
 
+struct Doubles {
+  static constexpr void define(Graph<Doubles>& g) { output("y", input<float, 4>(g, "x") * 2); }
+};
+
+TEST_CASE("a flattened column-major array can be fed") {
+  const xt::xtensor<float, 2, xt::layout_type::column_major> matrix{{1, 2}, {3, 4}};
+  CHECK_CLOSE(Model<Doubles>().run<"y">(feed<"x">(xt::flatten(matrix))),
+              support::Array{2, 4, 6, 8});
+}
+
 }  // namespace

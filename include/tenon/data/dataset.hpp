@@ -211,6 +211,7 @@ inline ItemList all_items(std::initializer_list<ColumnLength> columns) {
 ///     feed<"label">(labels)).split(0.1);
 template <auto... Keys, detail::HostArray... Data>
   requires(sizeof...(Data) > 0)
+// NOLINTNEXTLINE(performance-unnecessary-value-param): arrays are moved out of them.
 auto dataset(detail::Feed<Keys, Data>... feeds) {
   auto columns =
       detail::record_of(detail::Feed<Keys, decltype(detail::as_column(std::declval<Data>()))>{

@@ -5,42 +5,16 @@
 
 #include <cstdio>
 #include <random>
-#include <tenon/core/error.hpp>
-#include <tenon/io/descriptor.hpp>
+#include <tenon/io/folders.hpp>
 
 namespace tenon::detail {
 
 /// How the name of a file that is not yet complete starts.
 inline constexpr std::string_view unfinished_prefix = ".tenon-unfinished-";
 
-inline std::filesystem::path folder_of(const std::filesystem::path& path) {
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
-
 inline std::filesystem::path unfinished_name(const std::filesystem::path& beside) {
   std::random_device random;
   return folder_of(beside) / join(unfinished_prefix, random(), "-", random());
-}
-
-/// `path`, or that with the first number after it that no file has.
-inline std::filesystem::path unused_name(const std::filesystem::path& path) {
-  std::filesystem::path name = path;
-  for (int number = 1; ::access(name.c_str(), F_OK) == 0; ++number)
-    name = join(path.string(), ".", number);
-  return name;
-}
-
-/// Makes a change of the folder's names survive a power cut. Some file systems can't, and say so.
-[[nodiscard]] inline bool sync_folder(const std::filesystem::path& folder) {
-  const Descriptor opened(folder, O_RDONLY | O_DIRECTORY);
-  if (!opened) return errno == EACCES;
-  return ::fsync(opened.number()) == 0 || errno == EINVAL;
-}
-
-inline void make_folders(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail("cannot make the folder '", folder.string(), "': ", error.message());
 }
 
 /// Nothing shows at the path until `commit`.

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <limits>
+#include <ranges>
 #include <tenon/io/checkpoint.hpp>
 #include <tenon/io/checkpoint_folder.hpp>
 #include <tenon/io/score.hpp>
@@ -160,11 +161,9 @@ class CheckpointDirectory {
     }
     const Files all = folder_.numbered();
     const std::int64_t since = step_in(metadata_of(best())).value_or(-1);
-    for (auto each = all.rbegin(); each != all.rend(); ++each) {
-      const std::optional<Score> score =
-          each->first < since ? std::nullopt : score_of(each->second);
-      if (score && is_best(*score) && !detail::damage_of(each->second))
-        folder_.also_name(each->second, best());
+    for (const auto& [step, path] : std::views::reverse(all)) {
+      const std::optional<Score> score = step < since ? std::nullopt : score_of(path);
+      if (score && is_best(*score) && !detail::damage_of(path)) folder_.also_name(path, best());
     }
   }
 

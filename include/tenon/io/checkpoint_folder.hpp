@@ -7,10 +7,6 @@
 
 namespace tenon::detail {
 
-inline bool file_exists(const std::filesystem::path& path) {
-  return ::access(path.c_str(), F_OK) == 0;
-}
-
 /// The error's message, or nothing if the file is whole.
 inline std::optional<std::string> damage_of(const std::filesystem::path& path) try {
   const CheckpointFile file{ByteSource(path)};
@@ -34,7 +30,7 @@ class CheckpointFolder {
     if (!lock_ || ::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0)
       reject(errno == EWOULDBLOCK ? "another writer is using it" : system_cause());
     if (!sync_folder(path_ / "..")) reject(system_cause());
-    for (const std::string& name : names()) {
+    for (const std::string& name : names_in(path_)) {
       if (name.starts_with(unfinished_prefix)) ::unlink((path_ / name).c_str());
     }
   }
@@ -51,7 +47,7 @@ class CheckpointFolder {
   /// Files under any other name are not ours, and are left alone.
   Files numbered() const {
     Files found;
-    for (const std::string& name : names()) {
+    for (const std::string& name : names_in(path_)) {
       if (!name.starts_with(prefix) || !name.ends_with(suffix)) continue;
       const auto step = parse_exact<std::int64_t>(
           name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
@@ -115,17 +111,6 @@ class CheckpointFolder {
     return file_exists(other) && metadata(file) == metadata(other) && !damage_of(other);
   } catch (const DamagedFile&) {
     return false;
-  }
-
-  std::vector<std::string> names() const {
-    std::vector<std::string> all;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
-         entry.increment(error)) {
-      all.push_back(entry->path().filename().string());
-    }
-    if (error) reject(error.message());
-    return all;
   }
 
   Path path_;

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <fstream>
 #include <set>
-#include <tenon/io/atomic_file.hpp>
 #include <tenon/io/crc32c.hpp>
+#include <tenon/io/folders.hpp>
 
 namespace tenon::detail {
 
@@ -22,14 +22,9 @@ inline std::string event_checksum(std::string_view bytes) {
 
 /// The names that TensorBoard takes for event files, in the order in which it reads them.
 inline std::set<std::string> event_file_names(const std::filesystem::path& folder) {
-  std::set<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::string name = entry->path().filename().string();
-    if (name.find("tfevents") != std::string::npos) names.insert(std::move(name));
-  }
-  if (error) fail("cannot list the folder '", folder.string(), "': ", error.message());
+  std::set<std::string> names = names_in(folder);
+  std::erase_if(names,
+                [](const std::string& name) { return name.find("tfevents") == std::string::npos; });
   return names;
 }
 

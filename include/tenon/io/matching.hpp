@@ -61,9 +61,10 @@ class Matching {
     check_filters(variables);
     check_leftovers();
     // Rates and counters have the same names in unrelated models.
-    if (wants_weights_ ? !gets_weights_ : pairs_.empty() && !file.tensors().empty())
+    if (wants_weights_ ? !gets_weights_ : pairs_.empty() && !file.tensors().empty()) {
       file.source().reject("none of its ", wants_weights_ ? "weights" : "tensors",
                            " would be loaded");
+    }
   }
 
   const std::vector<Pair>& pairs() const { return pairs_; }

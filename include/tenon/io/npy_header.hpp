@@ -17,18 +17,12 @@ inline constexpr std::size_t max_npy_header_bytes = 65'535;
 inline constexpr std::size_t max_npy_rank = 64;
 
 /// "2, 3"
-inline std::string npy_number_list(std::span<const std::size_t> numbers) {
-  std::string text;
-  for (const std::size_t number : numbers) text += join(text.empty() ? "" : ", ", number);
-  return text;
-}
-
 struct NpyHeader {
   std::string descr;
   bool fortran_order = false;
   std::vector<std::size_t> shape;
 
-  std::string shown_shape() const { return join("[", npy_number_list(shape), "]"); }
+  std::string shown_shape() const { return join("[", number_list(shape, ", "), "]"); }
 
   /// Empty if no address space could hold the array.
   std::optional<std::size_t> data_bytes(std::size_t element_size) const {
@@ -190,7 +184,7 @@ inline std::string format_npy_header(const NpyHeader& header) {
   const std::vector<std::size_t>& shape = header.shape;
   std::string text = join(
       "{'descr': '", header.descr, "', 'fortran_order': ", header.fortran_order ? "True" : "False",
-      ", 'shape': (", npy_number_list(shape), shape.size() == 1 ? "," : "", "), }");
+      ", 'shape': (", number_list(shape, ", "), shape.size() == 1 ? "," : "", "), }");
   if (!shape.empty()) {
     // The slowest axis can grow to this many digits without the elements having to move.
     constexpr std::size_t digits = 21;

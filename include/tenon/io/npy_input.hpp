@@ -159,8 +159,8 @@ class NpyInput {
       std::to_chars(value, std::end(value) - 1, +stored_value<Stored>(element));
     });
     const bool to_integer = is_floating(type_.stored) && !is_floating(wanted.stored);
-    stream_.reject("the ", type_.name, " at [", npy_number_list(index), "] is ", value, ", which ",
-                   wanted.name, " can't hold",
+    stream_.reject("the ", type_.name, " at [", number_list(index, ", "), "] is ", value,
+                   ", which ", wanted.name, " can't hold",
                    to_integer ? ": floating-point elements never become integers" : "");
   }
 

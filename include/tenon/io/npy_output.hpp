@@ -67,6 +67,7 @@ class NpyOutput {
   static void write_each(const void* object, std::size_t count, ByteSink& sink) {
     using T = HostElement<V>;
     std::vector<std::byte> block(std::min(count * sizeof(T), stream_block_bytes));
+    // NOLINTNEXTLINE(readability-qualified-auto): it is a pointer only for some types.
     auto next = first_element(*static_cast<const V*>(object));
     while (count > 0) {
       const std::size_t run = std::min(count, block.size() / sizeof(T));

@@ -5,6 +5,7 @@
 #include <tenon/io/atomic_file.hpp>
 #include <tenon/io/safetensors_json.hpp>
 #include <tenon/io/stored_type.hpp>
+#include <tenon/io/utf8.hpp>
 
 namespace tenon::detail {
 
@@ -22,11 +23,6 @@ inline std::optional<StoredType> type_named(std::string_view dtype) {
     if (dtype_names[i] == dtype) return static_cast<StoredType>(i);
   }
   return std::nullopt;
-}
-
-/// "[2, 3]"
-inline std::string shape_text(std::span<const std::size_t> shape) {
-  return join("[", number_list(shape, ", "), "]");
 }
 
 /// A file whose header is known to describe exactly the bytes that follow it.
@@ -116,9 +112,8 @@ class SafetensorsFile {
 /// All that comes before the data, which it aligns to 8 bytes. `file` only reports errors.
 inline std::string encode_header(const SafetensorsHeader& header, const AtomicFile& file) {
   const auto json = [&](const std::string& text, const std::string& key) {
-    std::optional<std::string> encoded = json_string(text);
-    if (!encoded) file.reject("the name or text of ", in_quotes(key), " is not UTF-8");
-    return *std::move(encoded);
+    if (!is_utf8(text)) file.reject("the name or text of ", in_quotes(key), " is not UTF-8");
+    return nlohmann::json(text).dump();
   };
   std::string text = join(std::string(header_length_bytes, '\0'), "{\"", metadata_key, "\":{");
   const char* comma = "";

@@ -1,4 +1,4 @@
-// The JSON header of a safetensors file, to text and back.
+// Parses the JSON header of a safetensors file.
 #pragma once
 
 #include <cstdint>
@@ -138,19 +138,5 @@ class HeaderReader final : public nlohmann::json::json_sax_t {
   std::string field_;
   std::set<std::string> fields_;
 };
-
-/// "2,3"
-inline std::string number_list(std::span<const std::size_t> numbers, std::string_view comma = ",") {
-  std::string text;
-  for (const std::size_t number : numbers) text += join(text.empty() ? "" : comma, number);
-  return text;
-}
-
-/// Nothing if the text is not UTF-8.
-inline std::optional<std::string> json_string(const std::string& text) try {
-  return nlohmann::json(text).dump();
-} catch (const nlohmann::json::type_error&) {
-  return std::nullopt;
-}
 
 }  // namespace tenon::detail

@@ -4,30 +4,11 @@
 #include <zlib.h>
 
 #include <tenon/io/atomic_file.hpp>
+#include <tenon/io/utf8.hpp>
 #include <tenon/io/zip_format.hpp>
 #include <vector>
 
 namespace tenon::detail {
-
-/// Whether `text` is UTF-8 by Python's rules: the shortest forms, and no surrogates.
-constexpr bool is_strict_utf8(std::string_view text) {
-  constexpr std::uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    if (lead < 0x80) continue;
-    unsigned length = 1;
-    while (((lead << length) & 0x80) != 0) ++length;
-    if (length < 2 || length > 4) return false;
-    std::uint32_t point = lead & (0x7FU >> length);
-    for (unsigned i = 1; i < length; ++i, ++at) {
-      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
-      point = (point << 6U) | static_cast<std::uint32_t>(text[at] & 0x3F);
-    }
-    if (point < least[length] || point > 0x10FFFF || (point >> 11U) == (0xD800 >> 11U))
-      return false;
-  }
-  return true;
-}
 
 /// A member is `begin`, any number of `write`s, and `end`. Nothing shows until `commit`.
 class ZipWriter final : public ByteSink {
@@ -53,7 +34,7 @@ class ZipWriter final : public ByteSink {
   void begin(std::string name, std::uint64_t size) {
     check_ready();
     if (name.size() > zip::full16) reject_member(name, "its name is too long");
-    if (name.find('\0') != std::string::npos || !is_strict_utf8(name))
+    if (name.find('\0') != std::string::npos || !is_utf8(name))
       reject_member(name, "its name must be UTF-8, with no zero byte");
     state_ = State::unfinished;
     entry_ = {.name = std::move(name),

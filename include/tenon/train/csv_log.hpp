@@ -1,8 +1,9 @@
 #pragma once
 
-#include <tenon/io/atomic_file.hpp>
+#include <cstdio>
 #include <tenon/io/byte_source.hpp>
 #include <tenon/io/crc32c.hpp>
+#include <tenon/io/folders.hpp>
 #include <tenon/train/training.hpp>
 
 namespace tenon {
