@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <limits>
 #include <new>
 #include <span>
 #include <string>
@@ -17,6 +16,7 @@
 #include <tenon/core/error.hpp>
 #include <tenon/core/xtensor.hpp>
 #include <tenon/data/input_file.hpp>
+#include <tenon/io/stored_shape.hpp>
 #include <vector>
 
 namespace tenon {
@@ -78,27 +78,14 @@ inline void read_idx_header(InputFile& file, const IdxType& wanted, std::span<st
 }
 
 inline std::string describe_idx_shape(std::span<const std::size_t> shape) {
-  std::string text = "the header's shape [";
-  std::string_view separator;
-  for (const std::size_t extent : shape) {
-    text += join(separator, extent);
-    separator = ", ";
-  }
-  return text += ']';
+  return join("the header's shape ", shape_text(shape));
 }
 
 inline std::size_t idx_byte_count(const InputFile& file, std::span<const std::size_t> shape,
                                   std::size_t element_size) {
-  constexpr auto limit = static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max());
-  std::size_t bytes = element_size;
-  bool empty = false;
-  for (const std::size_t extent : shape) {
-    // The strides of an empty array must fit too, so a zero doesn't excuse the other extents.
-    if (extent > limit / bytes) file.reject(describe_idx_shape(shape), " is too large for memory");
-    bytes *= std::max<std::size_t>(extent, 1);
-    empty = empty || extent == 0;
-  }
-  return empty ? 0 : bytes;
+  const std::optional<std::size_t> bytes = array_bytes(shape, element_size);
+  if (!bytes) file.reject(describe_idx_shape(shape), " is too large for memory");
+  return *bytes;
 }
 
 /// The elements' bytes, in blocks of whole elements. Memory is taken as data arrives, never on

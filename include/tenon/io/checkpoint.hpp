@@ -21,19 +21,25 @@ struct CheckpointInfo {
 
 namespace detail {
 
+/// A variable as it is stored: where it lies if the host can read it there, or else in `copy`.
+template <Device D>
+const std::byte* stored_on_host(const State<D>& state, int entry, HostBuffer& copy) {
+  if constexpr (D::shares_host_memory) {
+    return state.memory() + state.offsets()[entry];
+  } else {
+    copy = HostBuffer();  // Two at once could be twice the model.
+    copy = state.scratch(state.bytes(entry));
+    state.download(entry, copy.data());
+    return copy.data();
+  }
+}
+
 template <Device D>
 void save_variables(const State<D>& state, const std::filesystem::path& path,
                     const SaveOptions& options) {
   HostBuffer copy;
-  const auto read = [&](const StoredVariable& variable) -> const std::byte* {
-    if constexpr (D::shares_host_memory) {
-      return state.memory() + state.offsets()[variable.entry];
-    } else {
-      copy = HostBuffer();  // Two at once could be twice the model.
-      copy = state.scratch(state.bytes(variable.entry));
-      state.download(variable.entry, copy.data());
-      return copy.data();
-    }
+  const auto read = [&](const StoredVariable& variable) {
+    return stored_on_host(state, variable.entry, copy);
   };
   write_checkpoint(path, stored_variables(state.tables(), state.dimensions()), read, options);
 }

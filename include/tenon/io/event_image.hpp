@@ -6,6 +6,7 @@
 #include <tenon/io/event_fields.hpp>
 #include <tenon/io/png.hpp>
 #include <tenon/io/protobuf.hpp>
+#include <tenon/io/stored_shape.hpp>
 
 namespace tenon {
 
@@ -32,9 +33,7 @@ class PictureGrid {
   PictureGrid(std::string_view tag, std::span<const std::size_t> shape, const ImageOptions& options)
       : channels_last_(options.channels_last) {
     const auto reject = [&](std::string_view cause) {
-      std::string extents;
-      for (const std::size_t extent : shape) extents += join(extents.empty() ? "" : ", ", extent);
-      fail("the image '", tag, "' of shape [", extents, "] ", cause);
+      fail("the image '", tag, "' of shape ", shape_text(shape), " ", cause);
     };
     const bool batched = options.batched || shape.size() == 4;
     const std::span<const std::size_t> one = shape.subspan(batched && !shape.empty() ? 1 : 0);

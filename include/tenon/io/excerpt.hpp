@@ -1,7 +1,6 @@
 // Shows what a file holds in a message. Its text is cut short, and made harmless to a terminal.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <tenon/core/error.hpp>
@@ -19,18 +18,6 @@ inline std::string printable_excerpt(std::string_view text) {
 
 inline std::string in_quotes(std::string_view text) {
   return join("'", printable_excerpt(text), "'");
-}
-
-/// "2,3"
-inline std::string number_list(std::span<const std::size_t> numbers, std::string_view comma = ",") {
-  std::string text;
-  for (const std::size_t number : numbers) text += join(text.empty() ? "" : comma, number);
-  return text;
-}
-
-/// "[2, 3]"
-inline std::string shape_text(std::span<const std::size_t> shape) {
-  return join("[", number_list(shape, ", "), "]");
 }
 
 }  // namespace tenon::detail

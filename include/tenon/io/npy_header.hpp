@@ -3,9 +3,9 @@
 #pragma once
 
 #include <charconv>
-#include <limits>
 #include <tenon/io/byte_stream.hpp>
 #include <tenon/io/npy_type.hpp>
+#include <tenon/io/stored_shape.hpp>
 #include <vector>
 
 namespace tenon::detail {
@@ -16,27 +16,10 @@ inline constexpr std::size_t max_npy_header_bytes = 65'535;
 /// NumPy's own limit.
 inline constexpr std::size_t max_npy_rank = 64;
 
-/// "2, 3"
 struct NpyHeader {
   std::string descr;
   bool fortran_order = false;
   std::vector<std::size_t> shape;
-
-  std::string shown_shape() const { return join("[", number_list(shape, ", "), "]"); }
-
-  /// Empty if no address space could hold the array.
-  std::optional<std::size_t> data_bytes(std::size_t element_size) const {
-    constexpr auto limit = static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max());
-    std::size_t bytes = element_size;
-    bool empty = false;
-    for (const std::size_t extent : shape) {
-      // The strides of an empty array must fit too, so a zero doesn't excuse the other extents.
-      if (extent > limit / bytes) return std::nullopt;
-      bytes *= std::max<std::size_t>(extent, 1);
-      empty = empty || extent == 0;
-    }
-    return empty ? 0 : bytes;
-  }
 };
 
 /// Knows as much of the literals of Python 2 and 3 as headers use.

@@ -81,8 +81,9 @@ class NpyInput {
  public:
   explicit NpyInput(ByteStream& stream)
       : stream_(stream), header_(read_npy_header(stream)), type_(supported_type()) {
-    const std::optional<std::size_t> bytes = header_.data_bytes(stored_size(type_.stored));
-    if (!bytes) stream_.damaged("its shape ", header_.shown_shape(), " is too large for memory");
+    const std::optional<std::size_t> bytes = array_bytes(header_.shape, stored_size(type_.stored));
+    if (!bytes)
+      stream_.damaged("its shape ", shape_text(header_.shape), " is too large for memory");
     if (*bytes != stream_.left()) {
       stream_.damaged(*bytes > stream_.left() ? "it is truncated: " : "it is too long: ", shown(),
                       " needs ", *bytes, " bytes of data, but there are ", stream_.left());
@@ -106,7 +107,7 @@ class NpyInput {
   }
 
  private:
-  std::string shown() const { return join(type_.name, header_.shown_shape()); }
+  std::string shown() const { return join(type_.name, shape_text(header_.shape)); }
   bool transposed() const { return header_.fortran_order && header_.shape.size() > 1; }
 
   NpyType supported_type() const {

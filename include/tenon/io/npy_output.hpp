@@ -38,8 +38,8 @@ class NpyOutput {
   std::string obstacle() const {
     if (header_.shape.size() > max_npy_rank)
       return join("NumPy allows ", max_npy_rank, " axes, not ", header_.shape.size());
-    if (!header_.data_bytes(element_size_))
-      return join("the shape ", header_.shown_shape(), " is too large");
+    if (!array_bytes(header_.shape, element_size_))
+      return join("the shape ", shape_text(header_.shape), " is too large");
     return "";
   }
 
@@ -80,7 +80,7 @@ class NpyOutput {
     }
   }
 
-  std::size_t data_bytes() const { return header_.data_bytes(element_size_).value_or(0); }
+  std::size_t data_bytes() const { return array_bytes(header_.shape, element_size_).value_or(0); }
 
   bool is_contiguous(std::span<const std::size_t> strides, bool fortran_order) const {
     std::size_t expected = 1;

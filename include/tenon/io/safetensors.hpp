@@ -4,6 +4,7 @@
 
 #include <tenon/io/atomic_file.hpp>
 #include <tenon/io/safetensors_json.hpp>
+#include <tenon/io/stored_shape.hpp>
 #include <tenon/io/stored_type.hpp>
 #include <tenon/io/utf8.hpp>
 

@@ -30,10 +30,8 @@ const char* parameter_with_nan(const State<D>& state) {
   for (int entry = 0; entry < state.tables().entries.size; ++entry) {
     const Entry& declared = state.tables().entries[entry];
     if (declared.role != Role::parameter) continue;
-    const HostBuffer copy = state.scratch(D::shares_host_memory ? 0 : state.bytes(entry));
-    if constexpr (!D::shares_host_memory) state.download(entry, copy.data());
-    const std::byte* first =
-        D::shares_host_memory ? state.memory() + state.offsets()[entry] : copy.data();
+    HostBuffer copy;
+    const std::byte* first = stored_on_host(state, entry, copy);
     const auto has_nan = [&]<class T>(T) {
       return std::any_of(reinterpret_cast<const T*>(first),
                          reinterpret_cast<const T*>(first + state.bytes(entry)),

@@ -253,8 +253,7 @@ class Fitting final : public Training<Net, D> {
 /// to one. `extras` are hooks, metrics, a `validation`, and arguments for every run.
 ///
 ///     fit(model, training.shuffled_batches(128), {.epochs = 10},
-///     validation(held_out.batches(500)),
-///         ShowProgress(), Checkpointing("run"));
+///         validation(held_out.batches(500)), ShowProgress(), Checkpointing("run"));
 template <Name... Keys, class Net, Device D, class Data, class... Extras>
 FitResult fit(Model<Net, D>& model, Data&& batches, const FitOptions& limits, Extras&&... extras) {
   using Source = std::remove_reference_t<Data>;

@@ -7,11 +7,6 @@
 
 namespace tenon {
 
-/// How many items a batch has. A metric's `add` may take it last.
-struct Items {
-  std::size_t count;
-};
-
 namespace detail {
 
 template <class Metric, class... Values>
@@ -27,7 +22,6 @@ using FieldType = std::remove_cvref_t<decltype(tenon::get<Key>(std::declval<cons
 template <class Metric, bool InTraining, auto... Reads>
 struct NamedMetric {
   using Plain = std::remove_cvref_t<Metric>;
-  static constexpr bool in_training = InTraining;
 
   using Read = decltype((Names<>{} + ... + OneName<Reads>{}));
 
@@ -52,9 +46,7 @@ struct NamedMetric {
 
   template <class Values>
   void add(const Values& values, std::size_t items) {
-    if constexpr (std::same_as<Plain, RunningMean> && adds<Values, double>) {
-      metric.add(get<Reads>(values)..., static_cast<double>(items));
-    } else if constexpr (adds<Values, Items>) {
+    if constexpr (adds<Values, Items>) {
       metric.add(get<Reads>(values)..., Items{items});
     } else {
       metric.add(get<Reads>(values)...);

@@ -10,6 +10,11 @@
 
 namespace tenon {
 
+/// How many items a batch has. A metric's `add` may take it last.
+struct Items {
+  std::size_t count;
+};
+
 /// A weighted mean. It is NaN while it is empty.
 class RunningMean {
  public:
@@ -19,6 +24,8 @@ class RunningMean {
     total_ += static_cast<double>(value) * weight;
     weight_ += weight;
   }
+
+  void add(detail::Number auto value, Items items) { add(value, static_cast<double>(items.count)); }
 
   /// Each element counts once.
   void add(const detail::HostArray auto& values) {
