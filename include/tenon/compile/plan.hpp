@@ -83,8 +83,8 @@ struct Step {
 struct IndexCheck {
   int slot;
   int shape;
-  int entry;  // of the input that is checked, or -1
-  bool of_labels;
+  int entry;         // of the input that is checked, or -1
+  std::uint32_t op;  // CheckIndex, or one derived from it
   Site site;
 };
 

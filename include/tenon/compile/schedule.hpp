@@ -54,8 +54,8 @@ class Scheduling {
     } else if (node.kind == Kind::check) {
       const int verdict = code_.operand(now_, 0);
       started_.push(verdict);
-      step(StepKind::start, plan_.index_checks.push({use(verdict), pair.low, pair.high - 1,
-                                                     is<CheckLabel>(node), node.site}));
+      step(StepKind::start, plan_.index_checks.push(
+                                {use(verdict), pair.low, pair.high - 1, node.op->id, node.site}));
     } else if (node.kind == Kind::requirement) {
       plan_.items_checks.push({node.shape, static_cast<Axes>(pair.low), pair.high, node.site});
     } else if (node.kind == Kind::probe) {

@@ -19,6 +19,11 @@ struct CheckLabel : CheckIndex {
   static constexpr const char* name = "check_label";
 };
 
+/// The same, for the lengths of sequences. The limit is one more than the longest.
+struct CheckLength : CheckIndex {
+  static constexpr const char* name = "check_length";
+};
+
 namespace detail {
 
 /// The entry of an input that `x` comes from by a few steps, or -1.
@@ -48,6 +53,11 @@ constexpr Value checked_indices(Value indices, Index extent) {
   const Value worst = emit_reduce<Max>(wrong, all_axes(indices.rank()), false);
   const AttributePair about{axis, source_input(indices) + 1};
   return after(index, emit_shaped<Check>(worst, 0, about.bits()));
+}
+
+/// `lengths` as int64, in a run where each is from 0 to `extent`.
+constexpr Value checked_lengths(Value lengths, Index extent) {
+  return checked_indices<CheckLength>(lengths, lengths.graph->total(extent, 1));
 }
 
 }  // namespace detail

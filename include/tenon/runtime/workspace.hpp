@@ -241,10 +241,17 @@ class Workspace {
 
   [[noreturn]] static void refuse(const BoundPlan& bound, const IndexCheck& check,
                                   std::int64_t index) {
-    const char* otherwise = check.of_labels ? "a tensor of labels" : "a tensor of indices";
-    fail(check.entry < 0 ? otherwise : bound.dimensions.subject(check.entry), " gives ", index,
-         ", which is out of range for the ", bound.dimensions.extents(check.shape).last(),
-         check.of_labels ? " classes at " : " positions at ", describe(check.site).view());
+    const Index limit = bound.dimensions.extents(check.shape).last();
+    const auto explain = [&](const char* otherwise, const std::string& range) {
+      return join(check.entry < 0 ? otherwise : bound.dimensions.subject(check.entry), " gives ",
+                  index, ", which is out of range for ", range, " at ",
+                  describe(check.site).view());
+    };
+    if (check.op == op_id<CheckLength>)
+      fail(explain("a tensor of lengths", join("a length from 0 to ", limit - 1)));
+    if (check.op == op_id<CheckLabel>)
+      fail(explain("a tensor of labels", join("the ", limit, " classes")));
+    fail(explain("a tensor of indices", join("the ", limit, " positions")));
   }
 
   State<D> state_;
