@@ -12,9 +12,12 @@
 // Ops
 #include <tenon/ops/arithmetic.hpp>
 #include <tenon/ops/broadcast.hpp>
+#include <tenon/ops/carried.hpp>
 #include <tenon/ops/cast.hpp>
+#include <tenon/ops/cell_checks.hpp>
 #include <tenon/ops/compare.hpp>
 #include <tenon/ops/concat.hpp>
+#include <tenon/ops/control.hpp>
 #include <tenon/ops/custom_gradient.hpp>
 #include <tenon/ops/division.hpp>
 #include <tenon/ops/error_function.hpp>
@@ -49,6 +52,7 @@
 #include <tenon/nn/loss.hpp>
 #include <tenon/nn/normalization.hpp>
 #include <tenon/nn/pooling.hpp>
+#include <tenon/nn/recurrent.hpp>
 #include <tenon/nn/softmax.hpp>
 #include <tenon/nn/transformer.hpp>
 #include <tenon/optim/adagrad.hpp>
@@ -63,3 +67,4 @@
 // What builds on them
 #include <tenon/cpu/cpu.hpp>
 #include <tenon/runtime/copy_weights.hpp>
+#include <tenon/runtime/reset_state.hpp>

@@ -33,7 +33,17 @@ class NaiveEvaluator {
   using Position = std::vector<std::size_t>;
 
   support::Sizes sizes(int id) const {
-    return sizes(program_.tables.shapes[program_.code.nodes[id].shape], items_);
+    tenon::detail::Extents shape = program_.tables.shapes[program_.code.nodes[id].shape];
+    for (tenon::detail::Index& extent : shape.extent) {
+      if (extent >= 0) continue;
+      const std::string_view name =
+          program_.tables.text(program_.tables.symbols[static_cast<int>(~extent)].formula);
+      if (name == "batch") continue;
+      extent = name.starts_with("_blocks")
+                   ? 1
+                   : program_.tables.dimensions[program_.tables.find_dimension(name)].whole;
+    }
+    return sizes(shape, items_);
   }
   int operand(int id, int k) const { return program_.code.operand(id, k); }
   const Array& in(int id, int k) const { return values_.at(operand(id, k)); }
@@ -61,28 +71,37 @@ class NaiveEvaluator {
     return array.data()[flat];
   }
 
-  void evaluate(int first, int end) {
+  /// False if a guard has ended the step.
+  bool evaluate(int first, int end) {
     for (int id = first; id < end; ++id) {
       const Kind kind = program_.code.nodes[id].kind;
       if (kind == Kind::loop) {
         id = run_loop(id);
+      } else if (kind == Kind::guard) {
+        if (in(id, 0)() == 0) return false;
       } else if (kind != Kind::carry && kind != Kind::gradient) {
         values_[id] = compute(id);
       }
     }
+    return true;
   }
 
+  /// A loop over blocks takes the whole as one block.
   int run_loop(int loop) {
     int scan = loop;
     while (program_.code.nodes[scan].kind != Kind::scan || operand(scan, 0) != loop) ++scan;
     const int count = program_.code.nodes[scan].count;
     for (int k = 1; k < count; k += 2) values_[operand(scan, k)] = in(operand(scan, k), 1);
-    history_[scan].clear();
-    for (step_[loop] = 0; step_[loop] < sizes(loop)[0]; ++step_[loop]) {
-      evaluate(loop + 1, scan);
-      history_[scan].emplace_back(values_.upper_bound(loop), values_.lower_bound(scan));
+    const bool backwards =
+        tenon::detail::LoopTraits::of(program_.code.nodes[loop].attribute).backwards;
+    const std::size_t steps = sizes(loop)[0];
+    history_[scan].assign(steps, {});
+    for (std::size_t done = 0; done < steps; ++done) {
+      const std::size_t step = step_[loop] = backwards ? steps - 1 - done : done;
+      if (!evaluate(loop + 1, scan)) break;
+      history_[scan][step] = {values_.upper_bound(loop), values_.lower_bound(scan)};
       for (int k = 1; k < count; k += 2)
-        values_[operand(scan, k)] = history_[scan].back().at(operand(scan, k + 1));
+        values_[operand(scan, k)] = history_[scan][step].at(operand(scan, k + 1));
     }
     return scan;
   }
@@ -91,7 +110,8 @@ class NaiveEvaluator {
     const tenon::detail::Node& node = program_.code.nodes[id];
     const std::string_view op = node.op->name;
     if (op == "input" || op == "variable") return sources_->at(static_cast<int>(node.attribute));
-    if (op == "assign" || op == "final") return in(id, 1);
+    if (op == "assign" || op == "final" || op == "rejoined") return in(id, 1);
+    if (op == "block_of") return in(id, 0);
     if (op == "matmul") return support::product(in(id, 0), in(id, 1));
     Array result = Array::from_shape(sizes(id));
     double* next = result.data();
@@ -123,7 +143,10 @@ class NaiveEvaluator {
     const std::string_view op = node.op->name;
     if (op == "literal") return tenon::detail::literal_value<double>(node.attribute);
     if (op == "iota" || op == "require_items") return 0;  // Nothing here reads them.
-    if (op == "stacked") return element(history_.at(operand(id, 0))[at[0]].at(operand(id, 1)), at);
+    if (op == "stacked") {
+      const auto& step = history_.at(operand(id, 0))[at[0]];
+      return step.empty() ? 0 : element(step.at(operand(id, 1)), at);
+    }
     if (op == "step_of") {
       at.insert(at.begin(), step_.at(operand(id, 1)));
     } else if (op == "slice") {

@@ -17,6 +17,7 @@ View view_of(Result& result) {
 struct Pipeline {
   tenon::detail::ProgramOf<tenon::detail::Vec> recorded;
   tenon::detail::ProgramOf<tenon::detail::Vec> expanded;
+  tenon::detail::ProgramOf<tenon::detail::Vec> hoisted;
   tenon::detail::CodeOf<tenon::detail::Vec> simplified;
   tenon::detail::PlanOf<tenon::detail::Vec> plan;
 
@@ -25,11 +26,12 @@ struct Pipeline {
       : recorded(std::move(graph)) {
     using namespace tenon::detail;
     expanded = expand(::view_of<Program>(recorded));
-    const auto program = ::view_of<Program>(expanded);
+    hoisted = hoist(::view_of<Program>(expanded));
+    const auto program = ::view_of<Program>(hoisted);
     Vec<int> entries;
     for (const char* name : names) entries.push(program.tables.find(Space::results, name));
     const Request request{entries.span(), true};
-    simplified = simplify(program, request);
+    simplified = simplify(program, request, true);
     CodeOf<Vec> lowered = lower(::view_of<Code>(simplified), program.tables, request);
     const auto code = ::view_of<Code>(lowered);
     plan = schedule(code, program.tables, fuse(code, program.tables, epilogues).placements.span());

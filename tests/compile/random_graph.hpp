@@ -95,7 +95,8 @@ class RandomGraph {
   Value make(Value x, int depth) {
     using namespace tenon;
     using namespace tenon::detail;
-    const int choice = below(19);
+    const int choice = below(21);
+    if (choice == 20) return depth < 2 && below(2) == 0 ? make_while(x, depth) : Value{};
     if (choice < 5) {
       const Value y = pick_fitting(x);
       if (choice == 0) return emit<Tanh>(x * y);
@@ -119,7 +120,7 @@ class RandomGraph {
       return 0.5 * emit_reduce<Sum>(x, axis_bit(axis) | axis_bit(below(shape.rank)), below(2) == 0);
     if (choice == 10) return emit_reduce<Max>(x, axis_bit(axis), below(2) == 0);
     if (choice == 11) return emit_shaped<Regroup>(x, graph_.intern(with_swapped(shape, 0, axis)));
-    if (choice == 13) return depth < 2 ? make_scan(x, depth) : Value{};
+    if (choice == 13 || choice == 19) return depth < 2 ? make_scan(x, depth) : Value{};
     if (choice == 14 || choice == 15) {
       // The same values, stored with the axes in another order.
       AxisMap order;
@@ -142,20 +143,45 @@ class RandomGraph {
 
   Value make_scan(Value sequence, int depth) {
     using namespace tenon::detail;
-    const Value firsts[] = {pick(), pick()};
+    Vec<Value> firsts;
+    for (int i = below(3); i > 0; --i) firsts.push(pick());
+    Vec<Value> sequences;
+    sequences.push(sequence);
+    const Index limits[] = {0, 0, 0, 2, 3, Dimension::square_root};
+    const bool backwards = below(3) == 0;
+    const OpenScan open(firsts, sequences, {backwards, limits[below(6)]});
     const std::size_t outside = pool_.size();
-    const Value loop = open_counted_loop(sequence);
-    const Value carries[] = {open_carry(loop, firsts[0], firsts[0]),
-                             open_carry(loop, firsts[1], firsts[1])};
-    pool_.insert(pool_.end(), {carries[0], step_of(sequence, loop), carries[1]});
-    grow(1 + below(6), depth + 1);
-    const int pairs[] = {carries[0].id, alias(pick_like(carries[0])).id, carries[1].id,
-                         alias(pick_like(carries[1])).id};
-    const Value each = alias(pick());
-    const Value scan = close_loop(loop, {pairs, 4});
+    pool_.insert(pool_.end(), open.carries.begin(), open.carries.end());
+    pool_.push_back(open.steps[0]);
+    grow(1 + below(9), depth + 1);
+    Vec<Value> nexts;
+    for (const Value carry : open.carries) nexts.push(pick_like(carry));
+    Vec<Value> outputs;
+    const Value each = pick();
+    outputs.push(each.rank() < 3 ? each : reduced(each));
+    const ScanResults closed = open.close(nexts, outputs);
     pool_.resize(outside);
-    if (each.rank() < 3) pool_.push_back(stacked(scan, each));
-    return final_of(scan, carries[below(2)]);
+    pool_.insert(pool_.end(), closed.lasts.begin(), closed.lasts.end());
+    return closed.stacks[0];
+  }
+
+  /// Goes on while a random value is small, three times at most.
+  Value make_while(Value first, int depth) {
+    using namespace tenon::detail;
+    const Value loop = open_counted_loop(step_numbers(&graph_, 3), {.guarded = true});
+    const std::size_t outside = pool_.size();
+    Vec<Value> carries;
+    pool_.push_back(carries[carries.push(open_carry(loop, first, first))]);
+    guard(compare<tenon::Less>(reduced(pick()), literal(first, 0.123)), loop, true);
+    grow(1 + below(5), depth + 1);
+    Vec<Value> nexts;
+    nexts.push(pick_like(first));
+    Vec<Value> outputs;
+    outputs.push(reduced(pick()));
+    const ScanResults closed = close_with_results(loop, carries, nexts, outputs);
+    pool_.resize(outside);
+    pool_.push_back(closed.stacks[0]);
+    return closed.lasts[0];
   }
 
   std::mt19937 engine_;

@@ -21,7 +21,7 @@ void check_graph(unsigned seed) {
   REQUIRE(pipeline.expanded.code.mistakes.size == 0);
   REQUIRE(pipeline.plan.forms.size <= InterpretingDevice::max_forms);
   const auto recorded = ::view_of<Program>(pipeline.recorded);
-  const Tables tables = ::view_of<Program>(pipeline.expanded).tables;
+  const Tables tables = ::view_of<Program>(pipeline.hoisted).tables;
   const auto plan = ::view_of<Plan>(pipeline.plan);
   const Executable<InterpretingDevice> executable{&plan, InterpretingDevice::launchers(),
                                                   needed_dimensions(plan, tables)};

@@ -26,24 +26,32 @@ constexpr Value sum_to(Value gradient, int shape) {
   return emit_shaped<Sum>(gradient, shape, repeated);
 }
 
+/// Whether extent `a` is at most extent `b`, whatever the dimensions are.
+constexpr bool never_exceeds(const Recorder& graph, Index a, Index b) {
+  if (a == b || (a >= 0 && b >= 0)) return a <= b;
+  const Derived room = graph.tables.formula(b) - graph.tables.formula(a);
+  return std::string_view(room.formula).find('-') == std::string_view::npos;
+}
+
 /// `a + b`. The gradients of slices that don't overlap are put side by side instead.
 constexpr Value sum_of(Value a, Value b) {
   if (a.node().kind != Kind::assemble || b.node().kind != Kind::assemble || b.node().count != 1 ||
       a.node().region != b.node().region) {
     return a + b;
   }
+  Recorder& graph = *a.graph;
   const Range added = Range::of(b.operand(0).node().attribute);
-  const Index length = b.operand(0).extents().extent[added.axis];
-  Index covered = length;
+  Index covered = b.operand(0).extents().extent[added.axis];
+  const Index end = graph.total(added.start, covered);
   for (int k = 0; k < a.node().count; ++k) {
     const Range range = Range::of(a.operand(k).node().attribute);
     const Index taken = a.operand(k).extents().extent[added.axis];
     if (range.axis != added.axis || range.step != 1 || added.step != 1 ||
-        std::min({range.start, added.start, taken, length}) < 0 ||
-        (range.start < added.start + length && added.start < range.start + taken)) {
+        !(never_exceeds(graph, end, range.start) ||
+          never_exceeds(graph, graph.total(range.start, taken), added.start))) {
       return a + b;
     }
-    covered += taken;
+    covered = graph.total(covered, taken);
   }
   const Value both = emit_shaped<Assemble>(b.operand(0), a.shape(),
                                            covered == a.extents().extent[added.axis] ? 0 : 1);

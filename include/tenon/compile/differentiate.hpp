@@ -115,7 +115,8 @@ class Differentiation {
     }
   }
 
-  constexpr void through_scan(Value scan);
+  class ThroughScan;
+  constexpr void through_scan(Value scan);  // in compile/scan_gradient.hpp
 
   Recorder* graph_ = nullptr;
   int first_ = 0;
@@ -124,112 +125,5 @@ class Differentiation {
   Vec<int> captured_;  // the nodes before `first_` that have a gradient
   Vec<int> results_;   // the results of scans that have a gradient
 };
-
-/// A scan's gradient is a scan in the other direction. It computes the body again from the carries
-/// that the first one stored, and carries their gradients and those of what the body captured.
-constexpr void Differentiation::through_scan(Value scan) {
-  Vec<Value> results;
-  Path path{};
-  for (const int id : results_) {
-    if (graph_->operand(id, 0) != scan.id) continue;
-    const Path each = adjoints_[id].path;
-    const bool first = results.push({graph_, id}) == 0;
-    path = {path.guarded || each.guarded,
-            first || path.mode == each.mode ? each.mode : Mode::automatic};
-  }
-  if (results.size == 0) return;
-  Vec<Value> seeds;
-  for (const Value result : results) {
-    seeds.push(path.mode == Mode::automatic ? of(result.id)
-                                            : Value{graph_, adjoints_[result.id].gradient});
-    graph_->gradients.push({result.id, seeds.end()[-1].id, path.mode});
-  }
-
-  graph_->follow(scan.node());
-  graph_->origin = scan.id;
-  const Value loop = scan.operand(0);
-  const int carries = scan.node().count / 2;
-  const auto carry = [&](int i) { return scan.operand(1 + 2 * i); };
-  Vec<Value> histories;
-  for (int i = 0; i < carries; ++i) histories.push(stacked(scan, carry(i)));
-
-  const Value reverse = open_loop(graph_, loop.shape(), loop.node().attribute == 0);
-  Vec<int> again(scan.id);
-  for (int id = 0; id < loop.id; ++id) again.data[id] = id;
-  again[loop.id] = reverse.id;
-  for (int i = 0; i < carries; ++i) again[carry(i).id] = step_of(histories[i], reverse).id;
-  for (int id = loop.id + 1; id < scan.id; ++id) {
-    path.guarded = path.guarded || graph_->nodes[id].op->selects;
-    // A gradient taken inside the body may have asked an earlier scan for more results.
-    if (graph_->nodes[id].kind == Kind::scan_result && graph_->operand(id, 0) < loop.id)
-      again[id] = id;
-    if (again[id] != 0) continue;
-    again[id] = graph_->copy(*graph_, id, again.data);
-    graph_->nodes[again[id]].origin = id;
-  }
-
-  Differentiation body(*graph_, reverse.id + 1);
-  Vec<Value> incoming(carries);
-  for (int i = 0; i < carries; ++i) {
-    if (!takes_gradient(carry(i).node())) continue;
-    Value last;
-    for (int r = 0; r < results.size; ++r) {
-      if (is<Final>(results[r].node()) && results[r].operand(1).id == carry(i).id) last = seeds[r];
-    }
-    incoming[i] = open_carry(reverse, carry(i), last);
-    body.add(again[scan.operand(2 + 2 * i).id], incoming[i], {path.guarded, Mode::automatic});
-  }
-  for (int r = 0; r < results.size; ++r) {
-    if (!is<Stacked>(results[r].node())) continue;
-    body.add(again[results[r].operand(1).id], step_of(seeds[r], reverse),
-             {path.guarded, Mode::automatic});
-  }
-  const int first_link = graph_->gradients.size;
-  body.sweep();
-  // The gradients of the copies are those of the body itself.
-  Vec<int> original(graph_->nodes.size - reverse.id);
-  for (int id = loop.id + 1; id < scan.id; ++id) {
-    if (again[id] > reverse.id) original[again[id] - reverse.id] = id;
-  }
-  for (int i = first_link; i < graph_->gradients.size; ++i) {
-    GradientLink& link = graph_->gradients[i];
-    if (link.node > reverse.id && original[link.node - reverse.id] != 0)
-      link.node = original[link.node - reverse.id];
-    if (link.mode == Mode::automatic) link.mode = path.mode;
-  }
-
-  Vec<int> pairs;
-  for (int i = 0; i < carries; ++i) {
-    if (!incoming[i]) continue;
-    const Value outgoing = body.of(again[carry(i).id]);
-    pairs.push(incoming[i].id);
-    pairs.push((outgoing ? outgoing : zeros_like(incoming[i])).id);
-  }
-  Vec<Value> totals;
-  for (const int id : body.captured_) {
-    // In double, since there may be millions of steps.
-    const Value each = convert(body.of(id), ElementType::float64);
-    const Value total = open_carry(reverse, each, {});
-    totals.push(total);
-    pairs.push(total.id);
-    pairs.push((total + each).id);
-  }
-  Vec<std::pair<int, Value>> sequences;
-  for (int id = loop.id + 1; id < scan.id; ++id) {
-    if (graph_->nodes[id].kind != Kind::element || graph_->nodes[id].region != loop.id) continue;
-    if (const Value each = body.of(again[id])) sequences.push({graph_->operand(id, 0), each});
-  }
-  const Value closed = close_loop(reverse, pairs.span());
-
-  for (int i = 0; i < totals.size; ++i) {
-    add(body.captured_[i],
-        convert(final_of(closed, totals[i]), graph_->nodes[body.captured_[i]].type), path);
-  }
-  for (int i = 0; i < carries; ++i) {
-    if (!incoming[i] || carry(i).node().count < 2) continue;
-    add(carry(i).operand(1).id, final_of(closed, incoming[i]), path);
-  }
-  for (const auto& [sequence, each] : sequences) add(sequence, stacked(closed, each), path);
-}
 
 }  // namespace tenon::detail

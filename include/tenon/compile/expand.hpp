@@ -2,8 +2,8 @@
 // `gradient` and `minimize` by the nodes that compute them.
 #pragma once
 
-#include <tenon/compile/differentiate.hpp>
 #include <tenon/compile/layout.hpp>
+#include <tenon/compile/scan_gradient.hpp>
 #include <tenon/compile/sparse.hpp>
 
 namespace tenon::detail {

@@ -1,5 +1,6 @@
 // Groups nodes into kernels. A group runs at the position of its last node, its root. Going
 // backwards, each node joins the earliest group that reads it, if that group walks the same shape.
+// In a loop, a map that no such group reads joins the next group instead.
 #pragma once
 
 #include <cstdint>
@@ -33,8 +34,11 @@ struct GroupingOf {
   }
 };
 
-// These keep a kernel within `max_arguments`, and its values mostly in registers.
+// These keep a kernel within `max_arguments`, and its values mostly in registers. The cell of a
+// loop is better spilled than split.
 inline constexpr int max_group_nodes = 24;
+inline constexpr int max_cell_nodes = 56;
+inline constexpr int max_group_operands = 74;
 inline constexpr int max_group_writes = 16;
 
 class Fusion {
@@ -60,6 +64,7 @@ class Fusion {
   struct Group {
     int shape;
     int nodes;
+    int operands;  // that it reads or stores, at most
     int writes;
     bool has_product;
   };
@@ -86,12 +91,20 @@ class Fusion {
       for (int k = 0; k < node.count; ++k) note(operands[k], id, true);
     } else if (is_computed(node.kind) && (readers.earliest != 0 || readers.write != 0)) {
       const bool is_last = ends_kernel(node.kind);
-      const int root = !is_last && can_join(id) ? readers.earliest : id;
+      int root = !is_last && can_join(id, readers.earliest) ? readers.earliest : id;
+      // A cell has several results, which share most of their work.
+      if (node.region != 0 && root == id && node.kind == Kind::map &&
+          (readers.earliest == 0 || readers.earliest > next_root_) && can_join(id, next_root_)) {
+        root = next_root_;
+      }
       Group& group = groups_.data[root];
       if (root == id) {
+        next_root_ = id;
         group.shape = node.kind == Kind::reduce ? code_.nodes.data[operands[0]].shape : node.shape;
       }
       ++group.nodes;
+      group.operands +=
+          node.count + (readers.latest > root ? 1 : 0) - (readers.earliest == root ? 1 : 0);
       const Placement& placement =
           placements_.data[id] = {.group = root,
                                   .next = placements_.data[root].first_node,
@@ -107,13 +120,14 @@ class Fusion {
     }
   }
 
-  constexpr bool can_join(int id) const {
+  constexpr bool can_join(int id, int root) const {
     const Node& node = code_.nodes.data[id];
     const Readers& readers = readers_.data[id];
-    const int root = readers.earliest;
     const Group& group = groups_.data[root];
     if (root == 0 || readers.indirect == root || (readers.write != 0 && readers.write < root) ||
-        group.shape != node.shape || group.nodes == max_group_nodes ||
+        group.shape != node.shape ||
+        group.nodes == (node.region == 0 ? max_group_nodes : max_cell_nodes) ||
+        group.operands >= max_group_operands || code_.nodes.data[root].kind == Kind::routine ||
         code_.nodes.data[root].region != node.region) {
       return false;
     }
@@ -161,18 +175,24 @@ class Fusion {
       } else if (node.kind == Kind::check || node.kind == Kind::probe) {
         last_check = id;
         if (node.kind == Kind::probe) touches.data[code_.storage(operands[0])] = {id, id};
+      } else if (node.kind == Kind::guard) {
+        touches.data[node.region].latest = id;
+        touches.data[code_.storage(operands[0])] = {id, id};
       } else if (node.kind == Kind::write) {
         const int memory = code_.storage(operands[0]);
         Touches& touched = touches.data[memory];
         int root = placements_.data[operands[1]].group;
-        if (root < touched.latest || root <= touched.latest_indirect ||
+        const bool is_early =
+            node.attribute == 0 && (root < touched.latest || root <= touched.latest_indirect);
+        const int guard = touches.data[node.region].latest;
+        if (is_early || root < guard ||
             (root < last_check && code_.nodes.data[memory].kind != Kind::buffer) ||
             ends_kernel(code_.nodes.data[root].kind) ||
             groups_.data[root].writes == max_group_writes) {
           placements_.data[operands[1]].stored = true;
           root = id;
         }
-        touched = {root, root};
+        if (root >= touched.latest) touched = {root, root};
         ++groups_.data[root].writes;
         placements_.data[id].group = root;
         placements_.data[id].next = placements_.data[root].first_write;
@@ -187,6 +207,7 @@ class Fusion {
   Vec<Placement> placements_{code_.nodes.size};
   Vec<Readers> readers_{code_.nodes.size};
   Vec<Group> groups_{code_.nodes.size};
+  int next_root_ = 0;  // the first after the node that is being visited
 };
 
 constexpr GroupingOf<Vec> fuse(const Code& code, const Tables& tables, Epilogues epilogues) {

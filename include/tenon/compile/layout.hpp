@@ -127,7 +127,9 @@ constexpr void choose_layouts(const Code& code, TablesOf<Vec>& tables) {
     }
     if (used->kind == Kind::variable) votes.data[used->attribute] += vote;
   }
-  for (int i = 0; i < votes.size; ++i) tables.entries.data[i].transposed = votes.data[i] > 0;
+  for (int i = 0; i < votes.size; ++i)
+    tables.entries.data[i].transposed =
+        votes.data[i] > 0 && tables.entries.data[i].carried == Mode::automatic;
 }
 
 }  // namespace tenon::detail

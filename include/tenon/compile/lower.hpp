@@ -6,6 +6,7 @@
 #include <tenon/compile/strides.hpp>
 #include <tenon/ops/cast.hpp>
 #include <tenon/ops/gather.hpp>
+#include <tenon/ops/loop.hpp>
 #include <tenon/ops/random.hpp>
 #include <tenon/ops/slice.hpp>
 
@@ -17,7 +18,8 @@ struct Buffer : Primitive {
   static constexpr Kind kind = Kind::buffer;
 };
 
-/// Operands: the target, and a value that is computed in the same region.
+/// Operands: the target, and a value that is computed in the same region. The attribute is 1 if
+/// nothing earlier in this step touches the same elements.
 struct Write : Primitive {
   static constexpr const char* name = "write";
   static constexpr Kind kind = Kind::write;
@@ -58,6 +60,14 @@ class Lowering {
     int target;
     int value;
     int cause;  // in the source
+    bool is_first_touch = false;
+  };
+
+  /// A result that a loop builds up.
+  struct Collected {
+    int result;  // in the source
+    int part;    // what each step writes
+    bool is_in_place;
   };
 
   constexpr int operand(int id, int position) const {
@@ -76,6 +86,7 @@ class Lowering {
       case Kind::pooling:
       case Kind::routine:
       case Kind::probe:
+      case Kind::guard:
         return with_operands_in_memory(id);
       case Kind::scatter:
         return scatter_to_buffer(id);
@@ -93,7 +104,7 @@ class Lowering {
       case Kind::scan:
         return close(id);
       case Kind::scan_result:
-        return operand(id, 1);  // Stacked results have their buffer by now.
+        return result(id);
       default:
         break;
     }
@@ -164,7 +175,8 @@ class Lowering {
     for (const Pending& write : writes) {
       code_.follow(source_.nodes.data[write.cause]);
       const Node& target = code_.nodes.data[write.target];
-      code_.add(info<Write>, target.type, target.shape, 0, write.target, write.value);
+      code_.add(info<Write>, target.type, target.shape, write.is_first_touch ? 1 : 0, write.target,
+                write.value);
     }
   }
 
@@ -190,32 +202,30 @@ class Lowering {
 
   constexpr int assemble(int id) {
     const Node& node = source_.nodes[id];
-    const int buffer = code_.add(info<Buffer>, node.type, node.shape);
+    const int buffer = memory_for(id);
     Vec<Pending> writes;
     if (node.attribute != 0) writes.push({buffer, zeros(node), id});
     for (int k = 0; k < node.count; ++k) {
       const Node& part = source_.nodes[source_.operand(id, k)];
       writes.push({code_.add(info<Cut>, node.type, part.shape, part.attribute, buffer),
-                   operand(id, k), id});
+                   operand(id, k), id, node.attribute == 0});
     }
     write_all(writes);
     return buffer;
   }
 
-  constexpr Vec<int> stacked_results(int scan) const {
-    Vec<int> results;
-    for (int id = scan + 1; id < source_.nodes.size; ++id) {
-      const Node& node = source_.nodes.data[id];
-      if (node.kind == Kind::scan_result && is<Stacked>(node) && source_.operand(id, 0) == scan) {
-        results.push(id);
-      }
+  /// A new buffer, unless the node is built right where a loop around it collects it.
+  constexpr int memory_for(int id) {
+    for (const Collected& each : collected_) {
+      if (each.is_in_place && source_.operand(each.result, 1) == id) return each.part;
     }
-    return results;
+    return code_.add(info<Buffer>, source_.nodes[id].type, source_.nodes[id].shape);
   }
 
   constexpr int open(int loop) {
     int scan = loop;
     while (source_.nodes[scan].kind != Kind::scan || source_.operand(scan, 0) != loop) ++scan;
+    const bool guarded = LoopTraits::of(source_.nodes[loop].attribute).guarded;
     Vec<Pending> writes;
     for (int k = 1; k < source_.nodes[scan].count; k += 2) {
       const int carry = source_.operand(scan, k);
@@ -223,22 +233,53 @@ class Lowering {
       renamed_[carry] = code_.add(info<Buffer>, node.type, node.shape);
       writes.push({renamed_[carry], node.count > 1 ? operand(carry, 1) : zeros(node), carry});
     }
-    write_all(writes);
-    for (const int id : stacked_results(scan)) {
-      renamed_[id] = code_.add(info<Buffer>, source_.nodes[id].type, source_.nodes[id].shape);
+    const int first = collected_.size;
+    for (int id = scan + 1; id < source_.nodes.size; ++id) {
+      Node node = source_.nodes.data[id];
+      if (node.kind != Kind::scan_result || source_.operand(id, 0) != scan || is<Final>(node))
+        continue;
+      int memory = 0;
+      if (is<Totalled>(node)) {
+        node.type = ElementType::float64;  // There may be millions of steps.
+        memory = code_.add(info<Buffer>, node.type, node.shape);
+      } else {
+        memory = renamed_[id] = memory_for(id);
+      }
+      if (guarded || is<Totalled>(node)) writes.push({memory, zeros(node), id});
+      collected_.push({id, memory, false});
     }
-    return code_.copy(source_, loop, renamed_.data);
+    write_all(writes);
+
+    const int opened = code_.copy(source_, loop, renamed_.data);
+    for (int i = first; i < collected_.size; ++i) {
+      Collected& each = collected_[i];
+      if (is<Totalled>(source_.nodes[each.result])) continue;
+      const int value = source_.operand(each.result, 1);
+      const Node& node = source_.nodes[value];
+      each.part = code_.add(is<Stacked>(source_.nodes[each.result]) ? info<StepOf> : info<BlockOf>,
+                            node.type, node.shape, 0, each.part, opened);
+      const bool is_built = node.kind == Kind::assemble || is<Stacked>(node) || is<Rejoined>(node);
+      each.is_in_place = is_built && !guarded && node.region == loop &&
+                         (node.kind == Kind::assemble || source_.operand(value, 0) > loop);
+    }
+    return opened;
   }
 
-  /// Leaves the pair {backwards, the closing node} as the loop's attribute.
+  /// Leaves the pair {traits, the closing node} as the loop's attribute.
   constexpr int close(int scan) {
     const Node& node = source_.nodes[scan];
     const int loop = operand(scan, 0);
     Vec<Pending> writes;
-    for (const int id : stacked_results(scan)) {
-      const Node value = code_.nodes[operand(id, 1)];
-      const int part = code_.add(info<StepOf>, value.type, value.shape, 0, renamed_[id], loop);
-      writes.push({part, operand(id, 1), id});
+    for (Collected& each : collected_) {
+      if (source_.operand(each.result, 0) != scan) continue;
+      int value = operand(each.result, 1);
+      if (const Node& result = source_.nodes[each.result]; is<Totalled>(result)) {
+        code_.follow(result);
+        value = code_.add(info<Convert>, ElementType::float64, result.shape, 0, value);
+        value = code_.add(info<Add>, ElementType::float64, result.shape, 0, each.part, value);
+      }
+      if (value != each.part) writes.push({each.part, value, each.result});
+      each.is_in_place = false;
     }
     for (int k = 1; k < node.count; k += 2) {
       writes.push({operand(scan, k), operand(scan, k + 1), source_.operand(scan, k)});
@@ -250,12 +291,22 @@ class Lowering {
     return closing;
   }
 
+  /// Of a carry or a total. Stacks have their memory by now.
+  constexpr int result(int id) {
+    const Node& node = source_.nodes[id];
+    for (const Collected& each : collected_) {
+      if (each.result == id) return code_.add(info<Convert>, node.type, node.shape, 0, each.part);
+    }
+    return operand(id, 1);
+  }
+
   Code source_;
   Tables tables_;
   CodeBuilder code_;
   Vec<int> renamed_;
   Vec<Pending> assignments_;
   Vec<int> row_assignments_;
+  Vec<Collected> collected_;
   Vec<bool> assigned_{tables_.entries.size};
   int counter_entry_;
   bool training_;

@@ -53,6 +53,7 @@ struct Slot {
   // A buffer's lifetime, as inclusive positions.
   int first;
   int last;
+  bool is_padded = false;  // a matrix with room for whole panels, in which a device may keep a copy
 };
 
 enum class StepKind : std::uint8_t {
@@ -61,6 +62,8 @@ enum class StepKind : std::uint8_t {
   wait,    ///< waits for `count` checks from `first` on, and throws if one failed
   loop,    ///< enters a loop, or goes past its `repeat` step `target` if the length is 0
   repeat,  ///< goes back to the `loop` step `target`, until the loop is done
+  guard,   ///< unless its argument holds, ends the step of the loop `target`; with `setting`, the
+           ///< loop
   probe,   ///< shows its argument to whoever watches the run
 };
 
@@ -74,9 +77,10 @@ struct Step {
   int count;
   int column;  // the axis along which a kernel takes vectors, or -1 if all extents are 1
   Axes reduced;
-  bool backwards;
-  int origin;   // the node of the expanded graph that it mainly computes, or shows
-  int setting;  // a routine's axis, or where Slides lie in the table of numbers
+  int origin;  // the node of the expanded graph that it mainly computes, or shows
+  /// A routine's axis; where Slides lie in the table of numbers; a loop's LoopTraits; or, plus 1,
+  /// the slot in which a product may keep its right operand.
+  int setting;
 };
 
 /// Data that must lie below the last extent of `shape`.

@@ -17,7 +17,8 @@ struct Request {
   Span<int> entries;  // outputs and actions; for Probing::everything, the inputs that are fed
   bool training;
   Probing probing = Probing::nothing;
-  DimensionSet bound = 0;  // for Probing::everything
+  DimensionSet bound = 0;    // for Probing::everything
+  bool either_mode = false;  // what both modes need, whatever `training` is
 };
 
 /// Whether a node stands for a tensor, rather than an effect or a part of the graph's structure.
@@ -43,8 +44,8 @@ constexpr Vec<bool> find_possible(const Program& program, const Request& request
   for (int id = 1; id < code.nodes.size; ++id) {
     const Node& node = code.nodes.data[id];
     const int* operands = code.operands.data + node.first;
-    const bool is_structure =
-        node.kind == Kind::loop || node.kind == Kind::scan || node.kind == Kind::part;
+    const bool is_structure = node.kind == Kind::loop || node.kind == Kind::scan ||
+                              node.kind == Kind::part || node.kind == Kind::guard;
     if (!is_tensor(node.kind) && !is_structure) continue;
     const int sized = node.kind == Kind::size ? AttributePair::of(node.attribute).low : node.shape;
     bool can = (program.tables.dimensions_of(sized) & ~request.bound) == 0 &&
@@ -81,7 +82,7 @@ constexpr Vec<bool> find_needed(const Program& program, const Request& request) 
     const int id = pending.data[--waiting];
     const Node& node = code.nodes.data[id];
     const int* operands = code.operands.data + node.first;
-    if (node.kind == Kind::by_mode || node.kind == Kind::custom) {
+    if (node.kind == Kind::custom || (node.kind == Kind::by_mode && !request.either_mode)) {
       need(operands[node.kind == Kind::by_mode && !request.training]);
       continue;
     }
@@ -89,6 +90,11 @@ constexpr Vec<bool> find_needed(const Program& program, const Request& request) 
       for (int k = 1; k < code.nodes[operands[0]].count; k += 2) {
         next_value[code.operand(operands[0], k)] = code.operand(operands[0], k + 1);
       }
+    }
+    if (node.kind == Kind::loop && LoopTraits::of(node.attribute).guarded) {
+      int guard = id;
+      while (code.nodes[guard].kind != Kind::guard || code.nodes[guard].region != id) ++guard;
+      need(guard);
     }
     // A scan needs only the carries that its results reach.
     if (node.kind == Kind::carry) need(next_value[id]);

@@ -5,6 +5,7 @@
 #include <tenon/compile/fuse.hpp>
 #include <tenon/compile/plan.hpp>
 #include <tenon/ops/check.hpp>
+#include <tenon/ops/matmul.hpp>
 
 namespace tenon::detail {
 
@@ -36,7 +37,7 @@ class Scheduling {
   };
 
   constexpr int step(StepKind kind, int target, int shape = 0) {
-    return plan_.steps.push({kind, target, shape, 0, 0, -1, 0, false, 0, 0});
+    return plan_.steps.push({kind, target, shape, 0, 0, -1, 0, 0, 0});
   }
 
   constexpr void control(const Node& node) {
@@ -44,7 +45,8 @@ class Scheduling {
     if (node.kind == Kind::loop) {
       wait();
       known_[now_].slot = step(StepKind::loop, 0, node.shape);
-      plan_.steps[known_[now_].slot].backwards = pair.low != 0;
+      plan_.steps[known_[now_].slot].setting = pair.low;
+      plan_.steps[known_[now_].slot].origin = node.origin;
       open_loops_.push(now_);
     } else if (node.kind == Kind::scan) {
       wait();
@@ -56,11 +58,16 @@ class Scheduling {
       started_.push(verdict);
       step(StepKind::start, plan_.index_checks.push(
                                 {use(verdict), pair.low, pair.high - 1, node.op->id, node.site}));
+    } else if (node.kind == Kind::guard) {
+      wait();
+      const int condition = plan_.arguments.push(use(code_.operand(now_, 0)));
+      plan_.steps.push({StepKind::guard, known_[node.region].slot, 0, condition, 1, -1, 0,
+                        node.origin, pair.low});
     } else if (node.kind == Kind::requirement) {
       plan_.items_checks.push({node.shape, static_cast<Axes>(pair.low), pair.high, node.site});
     } else if (node.kind == Kind::probe) {
       const int shown = plan_.arguments.push(use(code_.operand(now_, 0)));
-      plan_.steps.push({StepKind::probe, 0, node.shape, shown, 1, -1, 0, false, node.origin, 0});
+      plan_.steps.push({StepKind::probe, 0, node.shape, shown, 1, -1, 0, node.origin, 0});
     }
   }
 
@@ -68,7 +75,7 @@ class Scheduling {
     if (started_.size == 0) return;
     for (const int verdict : started_) use(verdict);
     const int first = plan_.index_checks.size - started_.size;
-    plan_.steps.push({StepKind::wait, 0, 0, first, started_.size, -1, 0, false, 0, 0});
+    plan_.steps.push({StepKind::wait, 0, 0, first, started_.size, -1, 0, 0, 0});
     started_.size = 0;
   }
 
@@ -154,6 +161,12 @@ class Scheduling {
     launch_.column = a.rank - 1;
     argument(left);
     argument(right);
+    if (code_.nodes[product].attribute == MatMul::steady_right) {
+      const int loop = code_.nodes[product].region;
+      const int end = AttributePair::of(code_.nodes[loop].attribute).high;
+      launch_.setting = 1 + plan_.slots.push({Kind::buffer, form_.type, code_.nodes[right].shape, 0,
+                                              0, loop, end, true});
+    }
   }
 
   constexpr void begin_window(int id) {
@@ -187,8 +200,7 @@ class Scheduling {
     const int shape = reduces ? code_.nodes[code_.operand(now_, 0)].shape : root.shape;
     int column = shapes_.data[shape].rank - 1;
     while (column >= 0 && shapes_.data[shape].extent[column] == 1) --column;
-    launch_ = {StepKind::launch, 0, shape, plan_.arguments.size, 0,
-               column,           0, false, root.origin,          0};
+    launch_ = {StepKind::launch, 0, shape, plan_.arguments.size, 0, column, 0, root.origin, 0};
     form_ = {Kind::map,    ElementType::float32,    0, 0, 0, 0,
              Access::unit, plan_.instructions.size, 0, 0};
     if (reduces) {

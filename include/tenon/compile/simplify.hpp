@@ -23,9 +23,10 @@ struct Probe : Primitive {
 
 class Simplification {
  public:
-  constexpr Simplification(const Program& program, const Request& request)
+  constexpr Simplification(const Program& program, const Request& request, bool hoisted)
       : program_(program),
         request_(request),
+        hoisted_(hoisted),
         code_(program.code.nodes.size + 2 * request.entries.size),
         renamed_(program.code.nodes.size),
         buckets_(static_cast<int>(std::bit_ceil(2U * static_cast<unsigned>(renamed_.size)))) {}
@@ -53,7 +54,7 @@ class Simplification {
       const Entry& entry = program_.tables.entries[index];
       if (entry.role != Role::output) continue;
       code_.follow(source.nodes[entry.node]);
-      code_.origin = entry.node;
+      if (!hoisted_) code_.origin = entry.node;
       const int target = code_.add(info<Output>, entry.type, entry.shape, index);
       code_.add(info<Assign>, entry.type, entry.shape, 0, target, renamed_[entry.node]);
     }
@@ -90,7 +91,7 @@ class Simplification {
     Rewrite rewrite{code_, program_.tables.shapes, original, operands};
     if (const int earlier = original.op->simplify(rewrite); earlier != 0) return earlier;
 
-    rewrite.node.origin = id;
+    if (!hoisted_) rewrite.node.origin = id;
     const Node& node = rewrite.node;
     // Two loops, or two carries, differ by what comes after them.
     if (node.kind != Kind::loop && node.kind != Kind::carry) {
@@ -126,14 +127,17 @@ class Simplification {
 
   Program program_;
   Request request_;
+  bool hoisted_;
   CodeBuilder code_;
   Vec<int> renamed_;
   Vec<int> buckets_;
 };
 
-constexpr CodeOf<Vec> simplify(const Program& program, const Request& request) {
+/// The nodes of a `hoisted` graph already say which ones of the expanded graph they stem from.
+constexpr CodeOf<Vec> simplify(const Program& program, const Request& request,
+                               bool hoisted = false) {
   stop_speculation();
-  return Simplification(program, request).run();
+  return Simplification(program, request, hoisted).run();
 }
 
 }  // namespace tenon::detail

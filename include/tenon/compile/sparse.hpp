@@ -1,7 +1,7 @@
 // The gradient of a table as the few rows of it that were looked up.
 #pragma once
 
-#include <tenon/compile/differentiate.hpp>
+#include <tenon/compile/scan_gradient.hpp>
 #include <tenon/graph/minimize.hpp>
 #include <tenon/ops/concat.hpp>
 #include <tenon/ops/gather.hpp>

@@ -1,12 +1,13 @@
 // The passes in order, as constants:
 //
-//   for a graph: record, expand
+//   for a graph: record, expand, hoist
 //   for a run:   simplify, lower, fuse, schedule
 #pragma once
 
 #include <algorithm>
 #include <tenon/compile/expand.hpp>
 #include <tenon/compile/freeze.hpp>
+#include <tenon/compile/hoist.hpp>
 #include <tenon/compile/lower.hpp>
 #include <tenon/compile/schedule.hpp>
 #include <type_traits>
@@ -71,7 +72,19 @@ struct Expanding {
 };
 
 template <class Net>
-inline constexpr Tables full_tables = result_of<Expanding<Net>>.tables;
+struct HoistingOf {
+  using View = Program;
+  static constexpr Sizes guess = scaled(sizes_of(result_of<Expanding<Net>>), 3);
+  static constexpr ProgramOf<Vec> run() { return hoist(result_of<Expanding<Net>>); }
+};
+
+/// The last pass of a graph. Hoisting only adds to the tables, so these serve both graphs.
+template <class Net>
+using LastPass =
+    std::conditional_t<has_loop(result_of<Recording<Net>>.code), HoistingOf<Net>, Expanding<Net>>;
+
+template <class Net>
+inline constexpr Tables full_tables = result_of<LastPass<Net>>.tables;
 
 /// The tables that the program keeps.
 template <class Net>
@@ -83,12 +96,20 @@ struct RunOf {
   static constexpr int entries[] = {Entries..., 0};
   static constexpr Request request{{entries, sizeof...(Entries)}, Training, Probes, Bound};
 
-  struct Simplifying {
+  template <class Source>
+  struct SimplifyingOf {
     using View = Code;
     static constexpr Sizes guess =
-        scaled(sizes_of(result_of<Expanding<Net>>.code), Probes == Probing::nothing ? 1 : 2);
-    static constexpr CodeOf<Vec> run() { return simplify(result_of<Expanding<Net>>, request); }
+        scaled(sizes_of(result_of<Source>.code), Probes == Probing::nothing ? 1 : 2);
+    static constexpr CodeOf<Vec> run() {
+      return simplify(result_of<Source>, request, !std::same_as<Source, Expanding<Net>>);
+    }
   };
+
+  /// The run with each node where the user wrote it, which is how it is watched.
+  using AsWritten = SimplifyingOf<Expanding<Net>>;
+  using Simplifying =
+      std::conditional_t<Probes == Probing::nothing, SimplifyingOf<LastPass<Net>>, AsWritten>;
 
   struct Lowering {
     using View = Code;

@@ -19,7 +19,10 @@ constexpr Access access_along(const CodeOf<List>& code, Span<Extents> shapes, in
         Range::of(node.attribute).step != 1)
       return Access::strided;
     if (node.kind == Kind::axes) axis = AxisMap{node.attribute}.source(axis);
-    return access_along(code, shapes, code.operand(id, 0), axis + (node.kind == Kind::element));
+    const int source = code.operand(id, 0);
+    if (node.kind == Kind::element)
+      axis += shapes.data[code.nodes.data[source].shape].rank - shape.rank;
+    return access_along(code, shapes, source, axis);
   }
   while (++axis < shape.rank) {
     if (shape.extent[axis] != 1) return Access::strided;

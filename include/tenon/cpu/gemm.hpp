@@ -59,6 +59,9 @@ class Gemm {
     const Index outer = OuterAxes::count(launch);
     if (rows == 0 || columns == 0) return;
     const Index panels = divide_up(columns, panel_width<T>);
+    // A loop may well have a single step, so B is packed for good only when it comes again.
+    T* kept = launch.repeats > 0 ? reinterpret_cast<T*>(launch.kept) : nullptr;
+    if (kept != nullptr && launch.repeats == 1) pack_all(launch, kept, threads);
     // Rows are split only as far as the threads need it, since each part packs the panel again.
     const Index parts =
         outer * panels % threads == 0 || outer * panels > Index{4} * threads ? 1 : threads;
@@ -69,7 +72,7 @@ class Gemm {
     const double work =
         static_cast<double>(outer * rows * columns) * static_cast<double>(depth + 16) / 2;
     share_tasks(threads, panels * outer * down, work, [&](Index first, Index end, int thread) {
-      Gemm gemm(depth, epilogue, scratch + thread * gemm_scratch_bytes);
+      Gemm gemm(depth, epilogue, kept, scratch + thread * gemm_scratch_bytes);
       OuterAxes arguments(launch);
       for (Index task = first; task < end; ++task) {
         const Index panel = task / down / outer;
@@ -83,9 +86,10 @@ class Gemm {
   }
 
  private:
-  Gemm(Index depth, Epilogue epilogue, std::byte* scratch)
+  Gemm(Index depth, Epilogue epilogue, const T* kept, std::byte* scratch)
       : depth_(depth),
         epilogue_(epilogue),
+        kept_(kept),
         panel_(reinterpret_cast<T*>(scratch)),
         sums_(panel_ + panel_depth * panel_width<T>),
         totals_(reinterpret_cast<double*>(sums_ + deep_rows * panel_width<T>)) {}
@@ -93,6 +97,28 @@ class Gemm {
   static Matrix<T> matrix(const Argument& argument, int rows, int columns) {
     return {reinterpret_cast<const T*>(argument.base) + argument.offset, argument.stride[rows],
             argument.stride[columns]};
+  }
+
+  /// Where a panel lies among all of them.
+  static Index panel_start(Index column, Index depth) {
+    return column * round_up(depth, vector_size<T>);
+  }
+
+  static void pack_all(const Launch& launch, T* kept, int threads) {
+    static_assert(kept_padding % panel_width<T> == 0);
+    const Matrix<T> b = matrix(launch.arguments[1], depth_axis, column_axis);
+    const Index columns = launch.extent[column_axis];
+    const Index depth = launch.extent[depth_axis];
+    const auto pack = [&](Index first, Index end, int) {
+      for (Index column = first * panel_width<T>; column < end * panel_width<T>;
+           column += panel_width<T>) {
+        const Index width = std::min(panel_width<T>, columns - column);
+        pack_panel(b.from(0, column), depth, width, kept + panel_start(column, depth),
+                   round_up(width, vector_size<T>));
+      }
+    };
+    share_tasks(threads, divide_up(columns, panel_width<T>),
+                4 * static_cast<double>(columns * depth), pack);
   }
 
   /// Whether packing B would cost more than it saves.
@@ -134,11 +160,14 @@ class Gemm {
     const Matrix<T> a = matrix(arguments[0], row_axis, depth_axis);
     const Matrix<T> b = matrix(arguments[1], depth_axis, column_axis);
     const Index pitch = round_up(part.columns, vector_size<T>);
-    const bool in_place = part.columns == pitch && reads_in_place(b, part.rows);
+    const bool in_place = kept_ == nullptr && part.columns == pitch && reads_in_place(b, part.rows);
     for (Index k = 0; k == 0 || k < depth_; k += panel_depth) {
       const Index depth = std::min(panel_depth, depth_ - k);
       const Matrix<T> source = b.from(k, part.column);
-      if (!in_place && source.data != packed_) {
+      const T* panel = in_place ? source.data : panel_;
+      if (kept_ != nullptr) {
+        panel = kept_ + panel_start(part.column, depth_) + k * pitch;
+      } else if (!in_place && source.data != packed_) {
         pack_panel(source, depth, part.columns, panel_, pitch);
         // A broadcast B has different parts at one address.
         packed_ = b.row_stride != 0 && b.column_stride != 0 ? source.data : nullptr;
@@ -151,10 +180,9 @@ class Gemm {
         block.exchange = sums;
         upcoming_.clear();
         if (k + depth == depth_) expect_epilogue(arguments, block);
-        multiply(
-            {a.from(block.row, k), in_place ? source.data : panel_, in_place ? b.row_stride : pitch,
-             sums, panel_width<T>, depth, k > 0 && depth_ <= long_depth, &upcoming_},
-            block.rows);
+        multiply({a.from(block.row, k), panel, in_place ? b.row_stride : pitch, sums,
+                  panel_width<T>, depth, k > 0 && depth_ <= long_depth, &upcoming_},
+                 block.rows);
         if (depth_ > long_depth) carry_in_double(sums, block.rows, pitch, k == 0);
         if (k + depth == depth_) epilogue_.body(arguments, block);
       }
@@ -163,6 +191,7 @@ class Gemm {
 
   Index depth_;
   Epilogue epilogue_;
+  const T* kept_;  // all of B, packed, or null
   T* panel_;
   T* sums_;
   double* totals_;

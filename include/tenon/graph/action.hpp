@@ -32,6 +32,26 @@ constexpr Value emit_assign(Value target, Value value) {
           target.graph->add(info<Assign>, target.type(), target.shape(), 0, target.id, value.id)};
 }
 
+/// Carried state is a variable for each mode, and a run assigns only the one of its own.
+constexpr Value record_assign(Value target, Value value) {
+  Recorder& graph = *target.graph;
+  const Node node = target.node();
+  if (node.kind == Kind::by_mode) {
+    const Value training = record_assign(target.operand(0), value);
+    const Value evaluation = record_assign(target.operand(1), value);
+    return {&graph, graph.add(*node.op, node.type, node.shape, 0, training.id, evaluation.id)};
+  }
+  if (node.kind != Kind::variable) {
+    graph.report(Problem::not_assignable, -1, "the target");
+  } else if (const int entry = static_cast<int>(node.attribute);
+             graph.tables.entries[entry].role == Role::constant) {
+    graph.report(Problem::not_assignable, entry);
+  } else if (graph.region != 0) {
+    graph.report(Problem::leaves_scan, entry);
+  }
+  return emit_assign(target, value);
+}
+
 /// What `action` takes. `record` is given the action's entry.
 template <class T>
 concept Effect = requires(const T& effect, int entry) {
@@ -67,19 +87,9 @@ constexpr auto assign(const Target& target, const X& value, detail::Caller calle
     return detail::invalid_effect(detail::Unlike<Target, X>{});
   } else {
     const detail::Value variable = detail::thawed(value_of(target));
-    detail::Recorder& graph = *variable.graph;
-    const detail::AtSite at(&graph, caller);
-    const detail::Node node = variable.node();
-    if (node.kind != detail::Kind::variable) {
-      graph.report(detail::Problem::not_assignable, -1, "the target");
-    } else if (const int entry = static_cast<int>(node.attribute);
-               graph.tables.entries[entry].role == Role::constant) {
-      graph.report(detail::Problem::not_assignable, entry);
-    } else if (graph.region != 0) {
-      graph.report(detail::Problem::leaves_scan, entry);
-    }
+    const detail::AtSite at(variable.graph, caller);
     return detail::Assignment<typename Target::graph_type>{
-        detail::emit_assign(variable, value_of(value))};
+        detail::record_assign(variable, value_of(value))};
   }
 }
 

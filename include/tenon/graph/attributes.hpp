@@ -63,6 +63,21 @@ struct Range {
   }
 };
 
+/// The attribute of a `loop`.
+struct LoopTraits {
+  bool backwards = false;
+  bool guarded = false;  // its body has a Guard
+  /// If each step takes a block of positions: the dimension that is the block's extent. Else -1.
+  int block = -1;
+
+  constexpr std::int64_t bits() const {
+    return 4 * (block + 1) + (guarded ? 2 : 0) + (backwards ? 1 : 0);
+  }
+  static constexpr LoopTraits of(std::int64_t bits) {
+    return {(bits & 1) != 0, (bits & 2) != 0, static_cast<int>((bits & 0xFFFF) >> 2) - 1};
+  }
+};
+
 /// Two small numbers in one attribute.
 struct AttributePair {
   int low;

@@ -26,7 +26,7 @@ namespace detail {
 
 constexpr Entry make_entry(Role role, ElementType type, int shape,
                            const Initializer& initializer = init::zeros) {
-  return {role, type, shape, 0, 0, 0, {}, initializer, false, false, false, 0};
+  return {role, type, shape, 0, 0, 0, {}, initializer, false, false, false, 0, Mode::automatic};
 }
 
 /// Declares an input or a variable under `prefix` + `name`.

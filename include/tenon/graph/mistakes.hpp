@@ -94,6 +94,24 @@ using Found = std::type_identity<Mistake>;
 
 struct Fine {};
 
+template <class Finding>
+inline constexpr bool is_fine = std::same_as<std::remove_const_t<Finding>, Found<Fine>>;
+
+template <class... Mistakes>
+constexpr auto first_of(Found<Fine>, Found<Mistakes>... rest);
+template <class First, class... Mistakes>
+constexpr Found<First> first_of(Found<First> first, Found<Mistakes>...) {
+  return first;
+}
+template <class... Mistakes>
+constexpr auto first_of(Found<Fine> fine, Found<Mistakes>... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return fine;
+  } else {
+    return detail::first_of(rest...);
+  }
+}
+
 template <class T>
 struct GraphOfOperand {
   using type = void;

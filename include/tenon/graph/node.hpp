@@ -44,6 +44,7 @@ enum class Kind : std::uint8_t {
   write,
   scatter,
   check,
+  guard,
   requirement,
   probe,
   // Replaced by passes.

@@ -80,6 +80,22 @@ class Recorder : public CodeBuilder {
     return intern(tables.formula(a) + tables.formula(b));
   }
 
+  /// The first of the two dimensions that cut `whole` into blocks of `limit` positions at most.
+  constexpr int cut_into_blocks(Index whole, Index limit) {
+    Vec<Dimension>& all = tables.dimensions;
+    for (int i = 0; i < all.size; ++i) {
+      if (all[i].whole == whole && all[i].limit == limit) return i;
+    }
+    const int first = all.size;
+    for (const char* name : {"_block", "_blocks"})
+      all.push({store((Text() << name << Index{first}).text), whole, limit});
+    return first;
+  }
+
+  constexpr Index extent_of(int dimension) {
+    return symbol((Text() << tables.text(tables.dimensions[dimension].name)).text);
+  }
+
   /// Returns where they start in the table of numbers.
   constexpr int store(const Slides& slides) {
     for (const Slide& slide : {slides.height, slides.width}) {
@@ -134,6 +150,9 @@ class Recorder : public CodeBuilder {
       int index = known.find_dimension(text);
       if (index < 0) index = known.dimensions.push({recorder->store((Text() << text).text)});
       if (index >= max_dimensions) fail("a graph has at most 64 named dimensions");
+      // A block's extent is known as soon as that of the whole is.
+      const Index whole = known.dimensions[index].whole;
+      if (whole != 0) return whole < 0 ? known.symbols.data[~whole].dimensions : 0;
       return dimension_bit(index);
     }
   };

@@ -19,7 +19,7 @@ enum class Role : std::uint8_t {
   parameter,  ///< trained by optimizers
   state,      ///< kept between runs
   constant,   ///< fixed
-  training,   ///< an optimizer's rate, step count or slot, or the random counter
+  training,   ///< an optimizer's rate, step count or slot, the random counter, or carried state
 };
 
 namespace detail {
@@ -47,6 +47,7 @@ struct Entry {
   bool trains;      // an action that holds an optimizer
   bool sparse;      // a table of which optimizers update only the rows used
   int uses;         // of a random stream
+  Mode carried;     // the mode of the runs that this is the carried state of, if it is any
 };
 
 /// A set of named dimensions, one bit each.
@@ -55,8 +56,14 @@ inline constexpr int max_dimensions = 64;
 
 constexpr DimensionSet dimension_bit(int index) { return DimensionSet{1} << index; }
 
+/// A dimension of the user's, or one of the two that cut an extent into blocks: first the extent of
+/// a block, then the number of blocks.
 struct Dimension {
   int name;
+  Index whole = 0;  // the extent that is cut
+  Index limit = 0;  // of a block's extent; `square_root` for that of the whole
+
+  static constexpr Index square_root = -1;
 };
 
 struct ScopeEntry {
@@ -117,20 +124,26 @@ struct TablesOf {
     return -1;
   }
 
-  constexpr DimensionSet dimensions_of(int shape) const {
+  constexpr DimensionSet dimensions_of(int shape, int first_axis = 0) const {
     DimensionSet set = 0;
     const Extents& extents = shapes.data[shape];
-    for (int axis = 0; axis < extents.rank; ++axis) {
+    for (int axis = first_axis; axis < extents.rank; ++axis) {
       if (extents.extent[axis] < 0) set |= symbols.data[~extents.extent[axis]].dimensions;
     }
     return set;
   }
 
-  /// The dimensions that variables use. They are bound when a model is made.
+  /// Whether a variable has as many rows as the runs so far have needed.
+  constexpr bool grows(const Entry& entry) const {
+    return entry.carried != Mode::automatic && shapes.data[entry.shape].extent[0] < 0;
+  }
+
+  /// The dimensions that are bound when a model is made.
   constexpr DimensionSet variable_dimensions() const {
     DimensionSet set = 0;
     for (const Entry& entry : entries) {
-      if (entry.role >= Role::parameter) set |= dimensions_of(entry.shape);
+      if (entry.role >= Role::parameter)
+        set |= dimensions_of(entry.shape, entry.carried != Mode::automatic ? 1 : 0);
     }
     return set;
   }

@@ -17,6 +17,14 @@ enum class Pass : std::uint8_t { forward, backward, update };
 
 namespace detail {
 
+/// To the user, a loop over blocks and the one within are one loop. That one gets all the steps.
+inline Index steps_as_written(const Code& code, const Tables& tables, int loop) {
+  const Node& node = code.nodes[loop];
+  if (LoopTraits::of(node.attribute).block >= 0) return 1;
+  const int block = node.region == 0 ? -1 : LoopTraits::of(code.nodes[node.region].attribute).block;
+  return block < 0 ? tables.shapes[node.shape].extent[0] : tables.dimensions[block].whole;
+}
+
 class NamedGraph {
  public:
   /// A name of a node's value, or of a view of it with the axes in another order.
@@ -91,6 +99,10 @@ class NamedGraph {
   };
 
   bool passes_on(int id) const { return is<After>(node(id)) || is<Weighted>(node(id)); }
+  /// The user's nodes are all in the loop within a loop over blocks.
+  bool lies_between_blocks(int id) const {
+    return node(id).region != 0 && LoopTraits::of(node(node(id).region).attribute).block >= 0;
+  }
   bool is_named_source(int id) const {
     return node(id).kind == Kind::input || node(id).kind == Kind::variable;
   }
@@ -176,7 +188,7 @@ class NamedGraph {
         std::fill(&is_rule[program_.code.operand(id, 1)], &is_rule[id], true);
     }
     for (int id = 1; id < shown_.size; ++id) {
-      if (shown_[id] == id && is_tensor(node(id).kind) && !is_rule[id])
+      if (shown_[id] == id && is_tensor(node(id).kind) && !is_rule[id] && !lies_between_blocks(id))
         listed_.push_back({names_[id], op(id), id, id, pass(id)});
     }
   }
@@ -185,7 +197,9 @@ class NamedGraph {
     listed_.insert(listed_.end(), outputs_.begin(), outputs_.end());
     for (const auto& [id, gradient, mode] : program_.gradients) {
       // What these receive is only a part of the gradient of the node behind them.
-      if (is<Relayout>(node(id)) || passes_on(id) || !is_tensor(node(id).kind)) continue;
+      if (is<Relayout>(node(id)) || passes_on(id) || !is_tensor(node(id).kind) ||
+          lies_between_blocks(id))
+        continue;
       listed_.push_back(
           {unique(name(id) + ".grad"), "gradient", gradient, shown(id), Pass::backward, mode});
       for (const Listed& output : outputs_) {

@@ -57,7 +57,7 @@ class NumericsWatch {
     if (now.step < 0 || now.plan.steps[now.step].kind != StepKind::probe) return;
     const int id = now.plan.steps[now.step].origin;
     const Node& node = graph_->node(id);
-    const Index count = now.bound.dimensions.elements(node.shape);
+    const Index count = now.elements();
     const Specials found = node.type == ElementType::float32
                                ? search(static_cast<const float*>(now.value), count)
                                : search(static_cast<const double*>(now.value), count);

@@ -147,7 +147,8 @@ class Summing {
               static_cast<double>(slides.height.taps * slides.width.taps);
     }
     for (int loop = node.region; loop != 0; loop = code.nodes[loop].region) {
-      count *= static_cast<double>(dimensions_.elements(code.nodes[loop].shape));
+      count *= static_cast<double>(
+          dimensions_.compute(steps_as_written(code, graph_.program().tables, loop)));
     }
     return count;
   }
@@ -162,7 +163,7 @@ class Summing {
 };
 
 template <class Run>
-inline constexpr Code simplified_code = result_of<typename Run::Simplifying>;
+inline constexpr Code simplified_code = result_of<typename Run::AsWritten>;
 
 }  // namespace detail
 

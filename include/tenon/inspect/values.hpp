@@ -25,11 +25,11 @@ class Capture {
   void take(const RunPoint& now) {
     if (now.step < 0) find_shape(now);
     if (now.step < 0 || !shows_node(now.plan.steps[now.step])) return;
-    const Index count = now.bound.dimensions.elements(graph_.node(wanted_->node).shape);
+    const Index count = now.elements();
+    T* to = elements_.data() + steps_before(now) * count;
     with_element(graph_.node(wanted_->node).type, [&]<class Held>(Held) {
       const Held* first = static_cast<const Held*>(now.value);
-      for (Index i = 0; i < count; ++i)
-        elements_.push_back(Scalar<T>::from(Scalar<Held>(first[i])).value);
+      for (Index i = 0; i < count; ++i) to[i] = Scalar<T>::from(Scalar<Held>(first[i])).value;
     });
   }
 
@@ -43,24 +43,39 @@ class Capture {
       std::size_t rest = i;
       std::size_t at = 0;
       for (auto axis = axes_.rbegin(); axis != axes_.rend(); rest /= axis++->extent) {
-        at += (axis->backwards ? axis->extent - 1 - rest % axis->extent : rest % axis->extent) *
-              axis->stride;
+        at += rest % axis->extent * axis->stride;
       }
-      values.data()[i] = exists ? elements_[at] : T{};
+      values.data()[i] = exists ? elements_(at) : T{};
     }
     return values;
   }
 
  private:
-  /// An axis of the result, and how it walks the elements in the order that they were shown.
+  /// An axis of the result, and how it walks the elements as they are stored.
   struct Axis {
     std::size_t extent;
     std::size_t stride;
-    bool backwards;
   };
 
   bool shows_node(const Step& step) const {
     return step.kind == StepKind::probe && step.origin == wanted_->node;
+  }
+
+  /// In row-major order of the loops around the probe.
+  static Index steps_before(const RunPoint& now) {
+    Index steps = 0;
+    const LoopState* blocks = nullptr;
+    for (int i = 0; i < now.step; ++i) {
+      if (now.plan.steps[i].kind != StepKind::loop || now.plan.steps[i].target < now.step) continue;
+      const LoopState& loop = now.bound.loops[i];
+      if (blocks != nullptr) {
+        steps = steps * blocks->whole + blocks->position() * blocks->full + loop.position();
+      } else if (loop.traits.block < 0) {
+        steps = steps * loop.length + loop.position();
+      }
+      blocks = loop.traits.block < 0 ? nullptr : &loop;
+    }
+    return steps;
   }
 
   void find_shape(const RunPoint& now) {
@@ -73,26 +88,28 @@ class Capture {
     const Node& node = graph_.node(wanted_->node);
     const Extents shape = now.bound.dimensions.extents(node.shape);
     std::size_t stride = 1;
-    const auto prepend = [&](Index extent, bool backwards) {
-      axes_.insert(axes_.begin(), {static_cast<std::size_t>(extent), stride, backwards});
+    const auto prepend = [&](Index extent) {
+      axes_.insert(axes_.begin(), {static_cast<std::size_t>(extent), stride});
       stride *= static_cast<std::size_t>(extent);
     };
-    for (int axis = shape.rank - 1; axis >= 0; --axis) prepend(shape.extent[axis], false);
+    for (int axis = shape.rank - 1; axis >= 0; --axis) prepend(shape.extent[axis]);
     const std::vector<Axis> stored = axes_;
     for (int axis = 0; axis < shape.rank; ++axis) {
       axes_[static_cast<std::size_t>(axis)] =
           stored[static_cast<std::size_t>(graph_.order(*wanted_).source(axis))];
     }
     for (int loop = node.region; loop != 0; loop = graph_.node(loop).region) {
-      prepend(now.bound.dimensions.elements(graph_.node(loop).shape),
-              graph_.node(loop).attribute != 0);
+      if (LoopTraits::of(graph_.node(loop).attribute).block >= 0) continue;
+      prepend(now.bound.dimensions.compute(
+          steps_as_written(graph_.program().code, graph_.program().tables, loop)));
     }
+    elements_ = xt::zeros<T>({stride});  // Steps may be skipped.
   }
 
   const NamedGraph& graph_;
   const NamedGraph::Listed* wanted_ = nullptr;
   std::vector<Axis> axes_;
-  std::vector<T> elements_;
+  xt::xtensor<T, 1> elements_;
 };
 
 }  // namespace detail

@@ -25,7 +25,7 @@ namespace detail {
 template <Device D>
 const std::byte* stored_on_host(const State<D>& state, int entry, HostBuffer& copy) {
   if constexpr (D::shares_host_memory) {
-    return state.memory() + state.offsets()[entry];
+    return state.addresses()[entry];
   } else {
     copy = HostBuffer();  // Two at once could be twice the model.
     copy = state.scratch(state.bytes(entry));
@@ -41,17 +41,24 @@ void save_variables(const State<D>& state, const std::filesystem::path& path,
   const auto read = [&](const StoredVariable& variable) {
     return stored_on_host(state, variable.entry, copy);
   };
-  write_checkpoint(path, stored_variables(state.tables(), state.dimensions()), read, options);
+  write_checkpoint(path, stored_variables(state.tables(), state.all_extents()), read, options);
+}
+
+inline Index rows_of(const StoredVariable& variable) {
+  return static_cast<Index>(variable.shape[0]);
 }
 
 template <Device D>
 LoadReport load_variables(State<D>& state, ByteSource source, const LoadOptions& options) {
   const auto write = [&](const StoredVariable& variable, const std::byte* stored) {
-    state.upload(variable.entry, stored);
+    state.upload(variable.entry, stored, variable.grows ? rows_of(variable) : -1);
   };
-  return read_checkpoint(std::move(source), stored_variables(state.tables(), state.dimensions()),
+  const auto make_room = [&](const StoredVariable& variable) {
+    state.reserve_rows(variable.entry, rows_of(variable));
+  };
+  return read_checkpoint(std::move(source), stored_variables(state.tables(), state.all_extents()),
                          std::ranges::any_of(state.tables().entries, &Entry::trains), write,
-                         options);
+                         options, make_room);
 }
 
 inline CheckpointInfo describe_checkpoint(ByteSource source) {

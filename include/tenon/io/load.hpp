@@ -10,7 +10,7 @@ using VariableWriter = std::function<void(const StoredVariable&, const std::byte
 
 /// The tensor in the variable's element type and layout.
 inline HostBuffer stage_variable(const CheckpointFile& file, const Matching::Pair& pair) {
-  const StoredVariable& variable = *pair.variable;
+  const StoredVariable& variable = pair.variable;
   HostBuffer staged;
   if (!staged.reserve(static_cast<Index>(variable.bytes())))
     file.source().reject("there is not enough memory for tensor ", in_quotes(pair.tensor->name));
@@ -44,9 +44,11 @@ inline HostBuffer stage_variable(const CheckpointFile& file, const Matching::Pai
   return staged;
 }
 
-inline LoadReport read_checkpoint(ByteSource source, const std::vector<StoredVariable>& variables,
-                                  bool trains, const VariableWriter& write,
-                                  const LoadOptions& options) {
+/// `make_room` is called for the variables that grow, before any is written.
+inline LoadReport read_checkpoint(
+    ByteSource source, const std::vector<StoredVariable>& variables, bool trains,
+    const VariableWriter& write, const LoadOptions& options,
+    const std::function<void(const StoredVariable&)>& make_room = {}) {
   const CheckpointFile file(std::move(source));
   const Matching matching(file, variables, trains, options);
   for (const CheckpointFile::Tensor& tensor : file.tensors()) {
@@ -56,9 +58,12 @@ inline LoadReport read_checkpoint(ByteSource source, const std::vector<StoredVar
   staged.reserve(matching.pairs().size());
   for (const Matching::Pair& pair : matching.pairs()) staged.push_back(stage_variable(file, pair));
   LoadReport report = matching.report();
+  for (const Matching::Pair& pair : matching.pairs()) {
+    if (pair.variable.grows) make_room(pair.variable);
+  }
 
   for (std::size_t i = 0; i < staged.size(); ++i)
-    write(*matching.pairs()[i].variable, staged[i].data());
+    write(matching.pairs()[i].variable, staged[i].data());
   return report;
 }
 

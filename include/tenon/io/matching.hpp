@@ -45,7 +45,7 @@ class Matching {
  public:
   using Tensor = CheckpointFile::Tensor;
   struct Pair {
-    const StoredVariable* variable;
+    StoredVariable variable;  // in the tensor's shape
     const Tensor* tensor;
   };
 
@@ -72,7 +72,7 @@ class Matching {
 
   LoadReport report() const {
     LoadReport report{{}, skipped_, {}, file_.metadata()};
-    for (const Pair& pair : pairs_) report.loaded.emplace_back(pair.variable->name);
+    for (const Pair& pair : pairs_) report.loaded.emplace_back(pair.variable.name);
     for (const Tensor& tensor : file_.tensors()) {
       if (!uses(tensor)) report.skipped_tensors.emplace_back(tensor.name);
     }
@@ -153,8 +153,11 @@ class Matching {
         is_chosen(variable.name, for_training) && !(for_training && options_.weights_only);
     wants_weights_ = wants_weights_ || (wanted && !for_training);
     if (const Tensor* tensor = wanted ? find(variable.name) : nullptr; tensor != nullptr) {
-      check_fit(variable, *tensor);
-      pairs_.push_back({&variable, tensor});
+      StoredVariable sized = variable;
+      if (variable.grows && !tensor->record->shape.empty())
+        sized.shape[0] = tensor->record->shape[0];
+      check_fit(sized, *tensor);
+      pairs_.push_back({std::move(sized), tensor});
       used_.insert(tensor);
       gets_weights_ = gets_weights_ || !for_training;
       return;

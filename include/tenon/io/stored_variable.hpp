@@ -12,6 +12,7 @@ namespace tenon::detail {
 struct StoredVariable : VariableInfo {
   int entry;
   bool reversed;
+  bool grows = false;  // it takes as many rows as a file has
 
   std::size_t element_bytes() const { return static_cast<std::size_t>(element_size(element)); }
   std::size_t bytes() const {
@@ -32,15 +33,14 @@ struct StoredVariable : VariableInfo {
 };
 
 /// All but the one that holds the model's rank.
-inline std::vector<StoredVariable> stored_variables(const Tables& tables,
-                                                    const Dimensions& dimensions) {
+inline std::vector<StoredVariable> stored_variables(const Tables& tables, Span<Extents> extents) {
   std::vector<StoredVariable> all;
   int entry = 0;
-  for (VariableInfo& info : list_variables(tables, dimensions)) {
+  for (VariableInfo& info : list_variables(tables, extents)) {
     while (tables.entries[entry].role < Role::parameter) ++entry;
     const Entry& declared = tables.entries[entry];
     if (declared.initializer.distribution != Distribution::rank)
-      all.push_back({std::move(info), entry, declared.transposed});
+      all.push_back({std::move(info), entry, declared.transposed, tables.grows(declared)});
     ++entry;
   }
   return all;

@@ -16,6 +16,7 @@ inline constexpr int row_axis = 1;
 inline constexpr int depth_axis = max_rank;
 
 inline constexpr int max_arguments = 96;
+inline constexpr Index kept_padding = 64;
 
 /// The element at an index is `offset + sum(index[axis] * stride[axis])` elements past `base`.
 struct Argument {
@@ -30,13 +31,20 @@ struct Launch {
   Axes reduced = 0;
   Index extent[max_rank + 1]{1, 1, 1, 1, 1, 1, 1};  // 1 where there is no axis
 
-  // The rest is for windows and routines. Their axes aren't joined, and images always have four.
+  // These are for windows and routines. Their axes aren't joined, and images always have four.
 
   /// Of each argument of a routine, and of a window's two operands. They too are numbered from the
   /// inside, and go on with ones.
   const Extents* shapes = nullptr;
   int axis = 0;  // that a routine works along
   Slides slides{};
+
+  // The rest is for a product in a loop, whose right operand is the same at each step.
+  /// Memory that lasts as long as the loop, or null. It has room for that operand with both extents
+  /// rounded up to `kept_padding`, so a device may keep it there in the form that it likes.
+  std::byte* kept = nullptr;
+  /// How often the launch has run since `kept` was last lost.
+  Index repeats = 0;
 
   template <class T>
   TENON_DETAIL_SHARED T* first(int argument) const {

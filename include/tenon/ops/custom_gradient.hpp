@@ -76,11 +76,12 @@ constexpr auto custom_gradient(const Y& value, const Tensors& tensors, Rule rule
       return detail::invalid(decltype(detail::showing<detail::GradientsDoNotFit>(
           detail::leaves<Tensors> + returned)){});
     } else {
-      const detail::Vec<int> targets = detail::leaf_ids(tensors);
-      const detail::Vec<int> results = detail::leaf_ids(gradients);
+      const detail::Vec<detail::Value> targets = detail::leaf_values(tensors);
+      const detail::Vec<detail::Value> results = detail::leaf_values(gradients);
       const int id =
           graph->add(detail::info<CustomGradient>, y.type(), y.shape(), 0, y.id, incoming.id);
-      for (int i = 0; i < targets.size; ++i) graph->attach(targets[i]), graph->attach(results[i]);
+      for (int i = 0; i < targets.size; ++i)
+        graph->attach(targets[i].id), graph->attach(results[i].id);
       return typename Y::tensor_type({graph, id});
     }
   }

@@ -36,6 +36,8 @@ constexpr Value swap_last_axes(Value x) { return swap_axes(x, x.rank() - 2, x.ra
 struct MatMul : detail::Primitive {
   static constexpr const char* name = "matmul";
   static constexpr detail::Kind kind = detail::Kind::matmul;
+  /// The attribute, if the right operand is the same at all steps of the innermost loop.
+  static constexpr int steady_right = 1;
 
   template <class Extent>
   static constexpr detail::ShapeOf<Extent> shape(const detail::ShapeOf<Extent>& a,

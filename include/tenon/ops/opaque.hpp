@@ -75,12 +75,12 @@ constexpr auto opaque(const Tensors& operands, detail::Caller caller = {}) {
   } else if constexpr (!detail::Declarable<T, D...>) {
     return detail::invalid(detail::Undeclarable<T, D...>{});
   } else {
-    detail::Recorder* graph = nullptr;
-    detail::map_tree([&](const auto& leaf) { return graph = value_of(leaf).graph; }, operands);
+    const detail::Vec<detail::Value> values = detail::leaf_values(operands);
+    detail::Recorder* graph = values[0].graph;
     const detail::AtSite at(graph, caller);
     const int id = graph->add(detail::info<Opaque<K>>, detail::element_type<T>,
                               graph->intern(detail::type_of<T, D...>.shape));
-    for (const int operand : detail::leaf_ids(operands)) graph->attach(operand);
+    for (const detail::Value operand : values) graph->attach(operand.id);
     using Net = detail::GraphOf<decltype(detail::first_leaf(given))>;
     return Tensor<Net, T, detail::canonical<D>...>({graph, id});
   }

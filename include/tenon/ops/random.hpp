@@ -54,8 +54,11 @@ constexpr Value draw_uniform(Recorder& graph, const Label& label, ElementType ty
   Value position = iota(&graph, integer, shape);
   Value stride = count(&graph, integer, shape, all_axes(position.rank()));
   for (Value loop{&graph, graph.region}; loop; loop.id = loop.node().region) {
-    position = position + step_number(loop) * stride;
-    stride = stride * count(&graph, integer, loop.shape(), axis_bit(0));
+    if (traits_of(loop).block >= 0) continue;
+    const Value number = step_number(loop);
+    position = position + number * stride;
+    stride =
+        stride * count(&graph, integer, graph.nodes[graph.storage(number.id)].shape, axis_bit(0));
   }
   const Value draw = emit_map(info<Uniform>, type, key, position, step);
   graph.nodes[draw.id].attribute = graph.mode == Mode::training ? 1 : 0;

@@ -1,39 +1,21 @@
-// The loop over a leading axis.
+// Loops over a leading axis: scan, fold and map. Each traces the user's function once, at the call,
+// so the function may capture tensors and declare parameters. Carries, sequences and outputs are
+// trees: a tensor, or a tuple, array or plain struct of trees.
 #pragma once
 
-#include <tenon/graph/tree.hpp>
-#include <tenon/ops/loop.hpp>
-#include <utility>
+#include <tenon/ops/cell_checks.hpp>
+#include <tenon/ops/open_scan.hpp>
 
 namespace tenon {
+
+struct ScanOptions {
+  /// From the last step to the first. Outputs stay at the positions of their steps.
+  bool reverse = false;
+  /// The gradient keeps about the square root of the steps, and computes the others again.
+  bool recompute = false;
+};
+
 namespace detail {
-
-template <class First, class... Rest>
-constexpr bool have_one_length(Leaves<First, Rest...>) {
-  return First::rank > 0 && ((Rest::type.shape.extent[0] == First::type.shape.extent[0]) && ...);
-}
-
-template <class... T>
-constexpr bool can_stack(Leaves<T...>) {
-  return ((T::rank < max_rank) && ...);
-}
-
-template <class... Shapes>
-struct LengthsDiffer {
-  static_assert(never<Shapes...>,
-                "tenon: scan's sequences need one and the same leading dimension");
-};
-
-template <class... BeforeAndAfter>
-struct CarryChanges {
-  static_assert(never<BeforeAndAfter...>,
-                "tenon: scan's cell changes the shape or type of the carry");
-};
-
-template <class... Returned>
-struct CellReturnsNoPair {
-  static_assert(never<Returned...>, "tenon: scan's cell must return std::pair{carry, output}");
-};
 
 struct TakeStep {
   static constexpr Type infer(const Type& x) {
@@ -41,91 +23,148 @@ struct TakeStep {
   }
 };
 
+template <auto Length>
 struct StackSteps {
-  static constexpr Type infer(const Type& x, const Type& sequence) {
-    return {x.element, with_inserted(x.shape, 0, sequence.shape.extent[0])};
+  static constexpr Type infer(const Type& x) {
+    return {x.element, with_inserted(x.shape, 0, Derived(Length))};
   }
+  template <class X>
+  using Of = ResultOf<StackSteps, X>;
 };
 
-template <class Mistake>
-constexpr std::pair<Invalid, Invalid> invalid_scan(Mistake mistake) {
-  return {invalid(mistake), invalid(mistake)};
+template <class X>
+using StepType = ResultOf<TakeStep, X>;
+
+template <class T>
+concept PairLike = requires(const T& pair) { pair.first, pair.second; };
+
+template <class Finding>
+constexpr std::pair<Invalid, Invalid> invalid_scan(Finding) {
+  return {invalid(typename Finding::type{}), invalid(AlreadyReported{})};
 }
+
+constexpr ScanSettings settings_for(const ScanOptions& options) {
+  return {options.reverse, options.recompute ? Dimension::square_root : 0};
+}
+
+template <class CarryTree, class SequenceTree, class Given>
+constexpr auto scan_mistake() {
+  constexpr auto first = sequences_mistake(leaves<CarryTree>, leaves<SequenceTree>);
+  if constexpr (!is_fine<decltype(first)>) {
+    return first;
+  } else {
+    return detail::first_of(lengths_mistake<1, Given>(leaves<SequenceTree>),
+                            lengths_mistake<0, Given>(leaves<CarryTree>));
+  }
+}
+
+template <class CarryTree, class SequenceTree, class Given, class Returned>
+constexpr auto returned_mistake() {
+  if constexpr (!PairLike<Returned>) {
+    return Found<
+        std::conditional_t<BrokenTensor<Returned>, AlreadyReported, CellReturnsNoPair<Returned>>>{};
+  } else {
+    constexpr auto outputs = leaves<decltype(Returned::second)>;
+    constexpr auto first = cell_mistake(leaves<SequenceTree>, leaves<CarryTree>,
+                                        leaves<decltype(Returned::first)>, outputs);
+    if constexpr (!is_fine<decltype(first)>) {
+      return first;
+    } else {
+      return lengths_mistake<0, Given>(outputs);
+    }
+  }
+}
+
+template <class Cell, class CarryTree, class SequenceTree, class Given>
+constexpr auto record_scan(Site site, Cell cell, const CarryTree& first,
+                           const SequenceTree& sequences, const Given& lengths,
+                           ScanSettings settings) {
+  using Early = decltype(scan_mistake<CarryTree, SequenceTree, Given>());
+  if constexpr (!is_fine<Early>) {
+    return invalid_scan(Early{});
+  } else {
+    const Vec<Value> all_steps = leaf_values(sequences);
+    Recorder* graph = all_steps[0].graph;
+    const Site outer = graph->site;
+    const AtSite at(graph, site);
+    settings.lengths = counts_of(lengths);
+    OpenScan open(leaf_values(first), all_steps, settings);
+    auto returned = trace(graph, outer, cell, with_leaves<PlainTensor>(first, open.carries),
+                          with_leaves<StepType>(sequences, open.steps));
+    using Late = decltype(returned_mistake<CarryTree, SequenceTree, Given, decltype(returned)>());
+    if constexpr (!is_fine<Late>) {
+      return invalid_scan(Late{});
+    } else {
+      using Sequence = decltype(first_leaf(leaves<SequenceTree>));
+      const ScanResults results =
+          open.close(leaf_values(returned.first), leaf_values(returned.second));
+      return std::pair{with_leaves<PlainTensor>(first, results.lasts),
+                       with_leaves<StackSteps<Sequence::template extent<0>>::template Of>(
+                           returned.second, results.stacks)};
+    }
+  }
+}
+
+/// The cell of a scan that has no output.
+template <class Cell>
+constexpr auto without_output(Cell& cell) {
+  return [&cell](const auto&... arguments) { return std::pair{cell(arguments...), std::tuple{}}; };
+}
+
+template <class... Number>
+struct NoLiveItems {
+  static_assert(never<Number...>, "tenon: map needs at least one item to be live at a time");
+};
 
 }  // namespace detail
 
 /// Calls `cell(carry, x)` for each `x` along the first axis of `sequences`. The cell returns
 /// `std::pair{next carry, output}`, and scan returns `std::pair{last carry, stacked outputs}`.
-/// Carry, sequences and output are each a tensor or a std::tuple of tensors. The cell is traced
-/// once, here, so it may capture tensors and declare parameters.
 template <class Cell, class CarryTree, class SequenceTree>
 constexpr auto scan(Cell cell, const CarryTree& first, const SequenceTree& sequences,
+                    const ScanOptions& options = {}, detail::Caller caller = {}) {
+  return detail::record_scan(caller, cell, first, sequences, detail::FullLengths{},
+                             detail::settings_for(options));
+}
+
+/// The same, where each item has only its first so many steps. Beyond them its carry stays as it is
+/// and its outputs are 0, whatever the sequences hold there.
+template <class Cell, class CarryTree, class SequenceTree, class Counts>
+constexpr auto scan(Cell cell, const CarryTree& first, const SequenceTree& sequences,
+                    const Lengths<Counts>& lengths, const ScanOptions& options = {},
                     detail::Caller caller = {}) {
-  using detail::Value;
-  constexpr auto given = detail::leaves<SequenceTree> + detail::leaves<CarryTree>;
-  if constexpr (!detail::all_sound(given)) {
-    return detail::invalid_scan(decltype(detail::why_unsound(given)){});
-  } else if constexpr (!detail::have_one_length(detail::leaves<SequenceTree>)) {
-    return detail::invalid_scan(
-        decltype(detail::showing<detail::LengthsDiffer>(detail::leaves<SequenceTree>)){});
+  return detail::record_scan(caller, cell, first, sequences, lengths,
+                             detail::settings_for(options));
+}
+
+/// A scan without outputs: `cell(carry, x)` returns the next carry, and fold the last.
+template <class Cell, class CarryTree, class SequenceTree>
+constexpr auto fold(Cell cell, const CarryTree& first, const SequenceTree& sequences,
+                    const ScanOptions& options = {}, detail::Caller caller = {}) {
+  return tenon::scan(detail::without_output(cell), first, sequences, options, caller).first;
+}
+
+template <class Cell, class CarryTree, class SequenceTree, class Counts>
+constexpr auto fold(Cell cell, const CarryTree& first, const SequenceTree& sequences,
+                    const Lengths<Counts>& lengths, const ScanOptions& options = {},
+                    detail::Caller caller = {}) {
+  return tenon::scan(detail::without_output(cell), first, sequences, lengths, options, caller)
+      .first;
+}
+
+/// Stacks `function(x)` for each `x` along the first axis of `items`. What the function computes is
+/// held for `Live` items at most at a time, in the gradient too, which computes it again.
+template <int Live, class Function, class ItemTree>
+constexpr auto map(Function function, const ItemTree& items, detail::Caller caller = {}) {
+  if constexpr (Live < 1) {
+    return detail::invalid(detail::NoLiveItems<std::integral_constant<int, Live>>{});
   } else {
-    Value sequence;
-    detail::map_tree([&](const auto& leaf) { return sequence = value_of(leaf); }, sequences);
-    detail::Recorder* graph = sequence.graph;
-    const detail::Site outer = graph->site;
-    const detail::AtSite at(graph, caller);
-    const Value loop = detail::open_counted_loop(sequence);
-    const auto carry = detail::map_tree(
-        [&]<class X>(const X& x) {
-          return typename X::tensor_type(detail::open_carry(loop, value_of(x), value_of(x)));
-        },
-        first);
-    const auto steps = detail::map_tree(
-        [&]<class X>(const X& x) {
-          return detail::ResultOf<detail::TakeStep, X>(detail::step_of(value_of(x), loop));
-        },
-        sequences);
-
-    const detail::Site own = std::exchange(graph->site, outer);  // The cell's nodes get its lines.
-    const auto returned = cell(carry, steps);
-    graph->site = own;
-
-    if constexpr (!requires { returned.first, returned.second; }) {
-      return detail::invalid_scan(detail::CellReturnsNoPair<decltype(returned)>{});
-    } else {
-      constexpr auto next = detail::leaves<decltype(returned.first)>;
-      constexpr auto outputs = detail::leaves<decltype(returned.second)>;
-      if constexpr (!detail::all_sound(given + next + outputs)) {
-        return detail::invalid_scan(decltype(detail::why_unsound(given + next + outputs)){});
-      } else if constexpr (!detail::all_alike(detail::leaves<CarryTree>, next)) {
-        return detail::invalid_scan(
-            decltype(detail::showing<detail::CarryChanges>(detail::leaves<CarryTree> + next)){});
-      } else if constexpr (!detail::can_stack(outputs)) {
-        return detail::invalid_scan(decltype(detail::showing<detail::TooManyAxes>(outputs)){});
-      } else {
-        // Aliases put the results inside the region, even those that the cell only captured.
-        const auto inside = []<class X>(const X& x) {
-          return typename X::tensor_type(detail::alias(value_of(x)));
-        };
-        const detail::Vec<int> carries = detail::leaf_ids(carry);
-        const detail::Vec<int> nexts = detail::leaf_ids(detail::map_tree(inside, returned.first));
-        const auto each_step = detail::map_tree(inside, returned.second);
-        detail::Vec<int> pairs;
-        for (int i = 0; i < carries.size; ++i) pairs.push(carries[i]), pairs.push(nexts[i]);
-        const Value closed = detail::close_loop(loop, pairs.span());
-
-        using Sequence = decltype(detail::first_leaf(given));
-        const auto last = detail::map_tree(
-            [&]<class X>(const X& x) { return X(detail::final_of(closed, value_of(x))); }, carry);
-        const auto all = detail::map_tree(
-            [&]<class X>(const X& x) {
-              return detail::ResultOf<detail::StackSteps, X, Sequence>(
-                  detail::stacked(closed, value_of(x)));
-            },
-            each_step);
-        return std::pair{last, all};
-      }
-    }
+    const auto cell = [&](std::tuple<> none, const auto& item) {
+      return std::pair{none, function(item)};
+    };
+    return detail::record_scan(caller, cell, std::tuple{}, items, detail::FullLengths{},
+                               {.block_limit = Live})
+        .second;
   }
 }
 

@@ -21,13 +21,6 @@ struct Attachment {
   std::byte* on_host;  // during a run
 };
 
-struct LoopState {
-  Index length;
-  Index done;
-  int first;  // of its advances
-  int count;
-};
-
 class BoundPlan {
  public:
   Dimensions dimensions;
@@ -53,6 +46,7 @@ class BoundPlan {
         tables_(&tables),
         storage_(plan.arguments.size),
         shapes_(plan.arguments.size),
+        bases_(plan.arguments.size),
         block_of_(plan.slots.size) {
     for (int i = 0; i < plan.slots.size; ++i) {
       const Slot& slot = plan.slots[i];
@@ -117,8 +111,8 @@ class BoundPlan {
     blocks_ = std::move(larger);
   }
 
-  /// The second half: addresses. `offsets` says where each variable lies in `state`.
-  void locate(Span<Port> ports, std::byte* arena, std::byte* state, Span<Index> offsets) {
+  /// The second half: addresses. `variables` says by entry where each lies.
+  void locate(Span<Port> ports, std::byte* arena, Span<std::byte*> variables) {
     arena_ = arena;
     for (Attachment& attachment : attachments) {
       attachment.arguments.size = 0;
@@ -130,18 +124,23 @@ class BoundPlan {
       if (block_of_[storage_[i]] != 0) {
         arguments[i].base = address(storage_[i]);
       } else if (slot.kind == Kind::variable) {
-        arguments[i].base = state + offsets[entry];
+        arguments[i].base = variables[entry];
       } else if (slot.kind == Kind::input || slot.kind == Kind::output) {
         attachments[attachment_of[entry] - 1].arguments.push(i);
       }
     }
+    point_at_kept(0, launches.size);
     signature_.size = 0;
     for (const Port& port : ports) signature_.push(port.shape);
     valid_ = true;
   }
 
   Index bytes(int slot) const {
-    return dimensions.elements(plan_->slots[slot].shape) * element_size(plan_->slots[slot].type);
+    const Slot& held = plan_->slots[slot];
+    if (!held.is_padded) return dimensions.elements(held.shape) * element_size(held.type);
+    const Extents matrix = dimensions.extents(held.shape);
+    return element_size(held.type) * saturated_product(round_up(matrix.extent[0], kept_padding),
+                                                       round_up(matrix.extent[1], kept_padding));
   }
 
   std::byte* address(int slot) const { return arena_ + blocks_[block_of_[slot] - 1].offset; }
@@ -153,23 +152,30 @@ class BoundPlan {
          dimensions.subject(static_cast<int>(plan_->slots[attachment.slot].attribute)));
   }
 
-  /// Moves a loop's arguments on by some iterations.
-  void advance(const LoopState& loop, Index iterations) {
-    for (int i = loop.first; i < loop.first + loop.count; ++i) {
-      arguments[advances[i].argument].offset += iterations * advances[i].stride;
-    }
+  /// Begins the loop of this step, unless it has no steps.
+  bool enter(int loop) {
+    if (loops[loop].length == 0) return false;
+    for (int i = loop + 1; i < plan_->steps[loop].target; ++i) launches[i].repeats = 0;
+    fit_block(loop);
+    return true;
+  }
+
+  /// Goes on to the loop's next step. If there is none, or it `stops`, goes back to its start.
+  bool repeat(int loop, bool stops) {
+    LoopState& state = loops[loop];
+    const bool again = !stops && state.done + 1 < state.length;
+    const Index moved = again ? 1 : -state.done;
+    state.done += moved;
+    for (int i = state.first; i < state.first + state.count; ++i)
+      arguments[advances[i].argument].offset += moved * advances[i].stride;
+    if (again) fit_block(loop);
+    return again;
   }
 
  private:
   void lay_out_steps() {
     advances.size = 0;
-    Geometry geometry(*plan_, *tables_, dimensions, advances);
-    for (int i = 0; i < plan_->steps.size; ++i) {
-      const Step& step = plan_->steps[i];
-      if (step.kind == StepKind::launch || step.kind == StepKind::probe)
-        launches[i] = geometry.launch(step, arguments.data, storage_.data, shapes_.data);
-      if (step.kind == StepKind::loop) loops[i] = {dimensions.elements(step.shape), 0, 0, 0};
-    }
+    lay_out(0, plan_->steps.size, &advances);
     // Advances come in the order of their arguments, so those of a loop lie close together.
     for (int i = 1; i < advances.size; ++i) {
       for (int j = i; j > 0 && advances[j].loop < advances[j - 1].loop; --j)
@@ -181,11 +187,59 @@ class BoundPlan {
     }
   }
 
+  /// Without `found`, the steps have been laid out before, and the loops keep their advances.
+  void lay_out(int first, int end, Vec<Advance>* found) {
+    Geometry geometry(*plan_, *tables_, dimensions, loops.data, found);
+    for (int i = first; i < end; ++i) {
+      const Step& step = plan_->steps[i];
+      if (step.kind == StepKind::launch || step.kind >= StepKind::guard)
+        launches[i] = geometry.launch(step, arguments.data, storage_.data, shapes_.data);
+      if (step.kind != StepKind::loop) continue;
+      LoopState& state = loops[i];
+      if (found != nullptr) state = {LoopTraits::of(step.setting), 0, 0, 0, 0, 0, 0, 0};
+      state.length = dimensions.elements(step.shape);
+      if (state.traits.block < 0) continue;
+      if (found != nullptr) {
+        state.whole = dimensions.compute(tables_->dimensions[state.traits.block].whole);
+        state.full = dimensions.full_block(state.traits.block);
+      }
+      lay_out_block(i, found);
+      i = step.target;
+    }
+  }
+
+  void lay_out_block(int loop, Vec<Advance>* found) {
+    LoopState& state = loops[loop];
+    state.block = state.current_block();
+    const Index outside = dimensions.resize_block(state.traits.block, state.block);
+    lay_out(loop + 1, plan_->steps[loop].target, found);
+    dimensions.resize_block(state.traits.block, outside);
+  }
+
+  /// The last block may be shorter than the others. No advance depends on that.
+  void fit_block(int loop) {
+    if (loops[loop].traits.block < 0 || loops[loop].block == loops[loop].current_block()) return;
+    for (int i = 0; i < arguments.size; ++i) bases_[i] = arguments[i].base;
+    lay_out_block(loop, nullptr);
+    for (int i = 0; i < arguments.size; ++i) arguments[i].base = bases_[i];
+    point_at_kept(loop + 1, plan_->steps[loop].target);
+  }
+
+  void point_at_kept(int first, int end) {
+    for (int i = first; i < end; ++i) {
+      const Step& step = plan_->steps[i];
+      if (step.kind == StepKind::launch && step.setting != 0 &&
+          plan_->forms[step.target].kind == Kind::matmul)
+        launches[i].kept = address(step.setting - 1);
+    }
+  }
+
   const Plan* plan_ = nullptr;
   const Tables* tables_ = nullptr;
-  Vec<int> storage_;     // by argument: the slot that is no view
-  Vec<Extents> shapes_;  // by argument
-  Vec<int> block_of_;    // by slot, plus 1
+  Vec<int> storage_;       // by argument: the slot that is no view
+  Vec<Extents> shapes_;    // by argument
+  Vec<std::byte*> bases_;  // likewise, while steps are laid out anew
+  Vec<int> block_of_;      // by slot, plus 1
   Vec<Block> blocks_;
   Vec<PortShape> signature_;
   std::byte* arena_ = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <string>
 #include <tenon/graph/tables.hpp>
@@ -48,13 +49,28 @@ class Dimensions {
         }
       }
     }
-    for (int i = 0; i < symbols_.size; ++i) {
-      if (open(tables_->symbols[i].dimensions) == 0) symbols_[i] = compute(~Index{i});
-    }
+    cut_into_blocks();
+    compute_symbols();
     for (const Port& port : ports) {
       if (port.shape.entry >= 0) check(port.shape);
     }
     if (open(needed) != 0) fail("no feed shows ", name(std::countr_zero(open(needed))));
+  }
+
+  /// The extent of all blocks but the last. It grows with the whole, as does their number, so the
+  /// memory prepared for the longest sequence serves all.
+  Index full_block(int dimension) const {
+    const Dimension& cut = tables_->dimensions[dimension];
+    const Index whole = std::max(compute(cut.whole), Index{0});
+    if (cut.limit != Dimension::square_root) return std::min(whole, cut.limit);
+    return static_cast<Index>(std::ceil(std::sqrt(static_cast<double>(whole))));
+  }
+
+  /// Gives the extent of a block another value, and returns the one that it had.
+  Index resize_block(int dimension, Index extent) {
+    const Index before = std::exchange(named_[dimension].value, extent);
+    if (before != extent) compute_symbols();
+    return before;
   }
 
   /// Throws unless the data has the shape of its entry.
@@ -71,6 +87,19 @@ class Dimensions {
       }
     }
     if (!fits) fail_to_fit(port);
+  }
+
+  /// The same, for data that may have any number of rows. Returns that number.
+  Index check_rows(const PortShape& port) const {
+    const Extents row =
+        reduced_shape(extents(tables_->entries[port.entry].shape), axis_bit(0), false);
+    const Index elements = product(row);
+    if (port.rank == flat && elements > 0 && port.extent[0] % elements == 0)
+      return port.extent[0] / elements;
+    if (port.rank != row.rank + 1 ||
+        !std::equal(row.extent, row.extent + row.rank, port.extent + 1))
+      fail_to_fit(port, false);
+    return port.extent[0];
   }
 
   /// The value of an extent of the graph. It may be negative.
@@ -157,6 +186,21 @@ class Dimensions {
   }
   DimensionSet open(DimensionSet dimensions) const { return dimensions & ~bound_; }
 
+  void compute_symbols() {
+    for (int i = 0; i < symbols_.size; ++i) {
+      if (open(tables_->symbols[i].dimensions) == 0) symbols_[i] = compute(~Index{i});
+    }
+  }
+
+  void cut_into_blocks() {
+    for (int i = 0; i < named_.size; ++i) {
+      const Index whole = tables_->dimensions[i].whole;
+      if (whole == 0) continue;
+      const Index full = named_[i].value = full_block(i);
+      named_[++i].value = full == 0 ? 0 : divide_up(compute(whole), full);
+    }
+  }
+
   /// -1 if an extent is negative.
   Index product(const Extents& factors) const {
     Index result = 1;
@@ -217,7 +261,7 @@ class Dimensions {
     bound_ |= unknown;
   }
 
-  [[noreturn, gnu::cold]] void fail_to_fit(const PortShape& port) const {
+  [[noreturn, gnu::cold]] void fail_to_fit(const PortShape& port, bool binds = true) const {
     std::string given = port.rank == flat ? join(port.extent[0], " elements") : "shape [";
     for (int axis = 0; axis < std::min(port.rank, max_rank); ++axis) {
       given += join(axis > 0 ? ", " : "", port.extent[axis]);
@@ -226,7 +270,7 @@ class Dimensions {
     const int shape = tables_->entries[port.entry].shape;
     const DimensionSet used = tables_->dimensions_of(shape);
     const bool undecided =
-        open(used) != 0 && (port.rank == flat || port.rank == tables_->shapes[shape].rank);
+        binds && open(used) != 0 && (port.rank == flat || port.rank == tables_->shapes[shape].rank);
     fail(subject(port.entry), " has ", given, " but must be ",
          describe(tables_->formulas(shape)).view(), explain(used),
          undecided ? join("; that fits no value of ", name(std::countr_zero(open(used))),

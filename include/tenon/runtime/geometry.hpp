@@ -16,6 +16,22 @@ struct Advance {
   Index stride;
 };
 
+/// Where a loop stands. Between its runs, that is at its start.
+struct LoopState {
+  LoopTraits traits;
+  Index length;
+  Index done;
+  int first;  // of its advances
+  int count;
+  // Of a loop over blocks.
+  Index whole;
+  Index full;   // the extent of all blocks but the last
+  Index block;  // the extent that its steps are laid out for
+
+  Index position() const { return traits.backwards ? length - 1 - done : done; }
+  Index current_block() const { return std::clamp(whole - position() * full, Index{0}, full); }
+};
+
 /// A slot with its views resolved.
 struct Strided {
   int storage;  // the slot that is no view
@@ -25,9 +41,10 @@ struct Strided {
 
 class Geometry {
  public:
+  /// `loops` are by step. `advances`, unless it is null, gets those of the arguments.
   Geometry(const Plan& plan, const Tables& tables, const Dimensions& dimensions,
-           Vec<Advance>& advances)
-      : plan_(plan), tables_(tables), dimensions_(dimensions), advances_(advances) {}
+           const LoopState* loops, Vec<Advance>* advances)
+      : plan_(plan), tables_(tables), dimensions_(dimensions), loops_(loops), advances_(advances) {}
 
   /// Fills in a step's arguments, all but their bases. `storage` gets the slot behind each, and
   /// `shapes` its extents. All three lists are those of the whole plan.
@@ -46,7 +63,7 @@ class Geometry {
 
     Launch result{arguments, step.count};
     result.shapes = own;
-    const Kind kind = step.kind == StepKind::probe ? Kind::routine : plan_.forms[step.target].kind;
+    const Kind kind = step.kind == StepKind::launch ? plan_.forms[step.target].kind : Kind::routine;
     if (kind == Kind::map || kind == Kind::reduce) {
       lay_out_walk(step, shape, kind == Kind::reduce, arguments, result);
     } else if (kind == Kind::matmul) {
@@ -145,11 +162,13 @@ class Geometry {
       view.stride[range.axis] *= range.step;
     } else if (slot.kind == Kind::element) {
       const auto loop = static_cast<int>(slot.attribute);
-      const bool backwards = plan_.steps[loop].backwards;
-      if (backwards)
-        view.offset += (dimensions_.elements(plan_.steps[loop].shape) - 1) * source.stride[0];
-      advances_.push({loop, argument, backwards ? -source.stride[0] : source.stride[0]});
-      std::copy_n(source.stride + 1, shape.rank, view.stride);
+      const LoopState& state = loops_[loop];
+      const bool is_block = shape.rank == tables_.shapes[plan_.slots[slot.source].shape].rank;
+      const Index stride = source.stride[0] * (is_block ? state.full : 1);
+      view.offset += state.position() * stride;
+      if (advances_ != nullptr)
+        advances_->push({loop, argument, state.traits.backwards ? -stride : stride});
+      if (!is_block) std::copy_n(source.stride + 1, shape.rank, view.stride);
     } else {
       for (Index axis = shape.rank - 1, stride = 1; axis >= 0; stride *= shape.extent[axis--]) {
         view.stride[axis] = stride;
@@ -223,7 +242,8 @@ class Geometry {
   const Plan& plan_;
   const Tables& tables_;
   const Dimensions& dimensions_;
-  Vec<Advance>& advances_;
+  const LoopState* loops_;
+  Vec<Advance>* advances_;
 };
 
 }  // namespace tenon::detail

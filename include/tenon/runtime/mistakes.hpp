@@ -148,21 +148,6 @@ struct WeightsDiffer {
                 "tenon: the source model lacks this weight, or has it in another shape or type");
 };
 
-template <class... Mistakes>
-constexpr auto first_of(Found<Fine>, Found<Mistakes>... rest);
-template <class First, class... Mistakes>
-constexpr Found<First> first_of(Found<First> first, Found<Mistakes>...) {
-  return first;
-}
-template <class... Mistakes>
-constexpr auto first_of(Found<Fine> fine, Found<Mistakes>... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return fine;
-  } else {
-    return detail::first_of(rest...);
-  }
-}
-
 template <Name Key>
 struct KeyWords {
   static constexpr Text text = text_of(Key.text);

@@ -120,7 +120,8 @@ class Model {
     } else {
       using Value = detail::HostValue<detail::tables_of<Net>, variable<Key>>;
       const auto& state = workspace_.state();
-      auto value = detail::allocate_value<Value>(state.dimensions(), state.tables(), variable<Key>);
+      auto value = detail::allocate_value<Value>(state.dimensions(), state.extents(variable<Key>),
+                                                 variable<Key>);
       state.read(variable<Key>, detail::target_port<detail::HostElement<Value>>(0, value).data);
       return value;
     }
@@ -140,7 +141,7 @@ class Model {
 
   /// All variables, for `read` and `write`.
   std::vector<VariableInfo> variables() const {
-    return detail::list_variables(workspace_.state().tables(), workspace_.state().dimensions());
+    return detail::list_variables(workspace_.state().tables(), workspace_.state().all_extents());
   }
 
   /// `get` by a name that is known only at run time. The elements come in row-major order.
@@ -201,7 +202,10 @@ class Model {
     auto& bound = workspace_.bind(Call::Compiled::get(), {ports, Call::port_count});
     std::tuple<detail::HostValue<detail::tables_of<Net>, Call::returned.at[I]>...> values{
         detail::allocate_value<detail::HostValue<detail::tables_of<Net>, Call::returned.at[I]>>(
-            bound.bound.dimensions, detail::tables_of<Net>, Call::returned.at[I])...};
+            bound.bound.dimensions,
+            bound.bound.dimensions.extents(
+                detail::tables_of<Net>.entries[Call::returned.at[I]].shape),
+            Call::returned.at[I])...};
     ((outputs[I] = detail::target_port<detail::HostElement<decltype(std::get<I>(values))>>(
           Call::returned.at[I], std::get<I>(values))),
      ...);

@@ -16,11 +16,10 @@ using HostValue =
                        xt::xtensor<ElementOf<Of.entries[At].type>, std::size_t{Rank}>>;
 
 template <class Result>
-Result allocate_value(const Dimensions& dimensions, const Tables& tables, int entry) {
+Result allocate_value(const Dimensions& dimensions, const Extents& extents, int entry) {
   if constexpr (Number<Result>) {
     return {};
   } else {
-    const Extents extents = dimensions.extents(tables.entries[entry].shape);
     typename Result::shape_type shape{};
     for (std::size_t axis = 0; axis < shape.size(); ++axis)
       shape[axis] = static_cast<std::size_t>(extents.extent[axis]);

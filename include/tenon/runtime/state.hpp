@@ -1,11 +1,12 @@
-// A model's variables, in one block of device memory. Outside, they have the layout that they were
-// declared with, however they are stored.
+// A model's variables, in one block of device memory; those that grow have blocks of their own.
+// Outside, they have the layout that they were declared with, however they are stored.
 #pragma once
 
 #include <tenon/runtime/arena.hpp>
 #include <tenon/runtime/host_buffer.hpp>
 #include <tenon/runtime/initial_values.hpp>
 #include <tenon/runtime/reversed_layout.hpp>
+#include <vector>
 
 namespace tenon::detail {
 
@@ -16,16 +17,15 @@ class State {
       : tables_(&tables),
         device_(checked(options)),
         dimensions_(tables),
-        offsets_(tables.entries.size) {
+        extents_(tables.entries.size) {
     dimensions_.bind(extents, tables.variable_dimensions());
-    for (int i = 0; i < offsets_.size; ++i) {
-      if (tables.entries[i].role < Role::parameter) continue;
-      offsets_[i] = bytes_;
-      bytes_ = add_bytes(bytes_, round_up(bytes(i), alignment));
+    for (int i = 0; i < extents_.size; ++i) {
+      if (is_variable(i)) extents_[i] = dimensions_.extents(tables.entries[i].shape);
+      if (grows(i)) extents_[i].extent[0] = 0;
     }
     allocate();
-    for (int i = 0; i < offsets_.size; ++i) {
-      if (tables.entries[i].role >= Role::parameter) initialize(i, options);
+    for (int i = 0; i < extents_.size; ++i) {
+      if (is_variable(i)) initialize(i, options);
     }
   }
 
@@ -33,15 +33,17 @@ class State {
       : tables_(other.tables_),
         device_(other.device_),
         dimensions_(other.dimensions_),
-        offsets_(other.offsets_),
-        bytes_(other.bytes_) {
+        extents_(other.extents_) {
     allocate();
-    const HostBuffer all = scratch(bytes_);
-    other.device_.download(all.data(), other.memory_.get(), static_cast<std::size_t>(bytes_));
-    other.device_.wait();
-    device_.upload(memory_.get(), all.data(), static_cast<std::size_t>(bytes_));
-    device_.wait();
+    HostBuffer stored;
+    for (int i = 0; i < extents_.size; ++i) {
+      if (!is_variable(i)) continue;
+      if (!stored.reserve(bytes(i))) fail_to_allocate(bytes(i));
+      other.download(i, stored.data());
+      upload(i, stored.data());
+    }
   }
+
   State(State&&) noexcept = default;
   State& operator=(const State&) = delete;
   State& operator=(State&&) noexcept = default;
@@ -50,14 +52,51 @@ class State {
   D& device() { return device_; }
   const Tables& tables() const { return *tables_; }
   const Dimensions& dimensions() const { return dimensions_; }
-  std::byte* memory() const { return memory_.get(); }
-  Index total_bytes() const { return bytes_; }
-  Span<Index> offsets() const { return offsets_.span(); }
+  bool is_moved_from() const { return memory_.get() == nullptr; }
+  // These two are by entry.
+  Span<std::byte*> addresses() const { return addresses_.span(); }
+  Span<Extents> all_extents() const { return extents_.span(); }
 
-  Extents extents(int entry) const { return dimensions_.extents(tables_->entries[entry].shape); }
-  Index bytes(int entry) const {
-    return dimensions_.elements(tables_->entries[entry].shape) *
-           element_size(tables_->entries[entry].type);
+  const Extents& extents(int entry) const { return extents_[entry]; }
+  Index bytes(int entry) const { return element_bytes(entry) * element_count(entry); }
+  Index total_bytes() const {
+    Index total = 0;
+    for (int i = 0; i < extents_.size; ++i)
+      total += is_variable(i) ? round_up(bytes(i), alignment) : 0;
+    return total;
+  }
+
+  bool grows(int entry) const { return tables_->grows(tables_->entries[entry]); }
+
+  /// Gives a variable that grows at least so many rows. The new ones have their initial value.
+  void reserve_rows(int entry, Index rows) {
+    const Index before = extents_[entry].extent[0];
+    if (rows <= before) return;
+    const HostBuffer old = scratch(bytes(entry));
+    download(entry, old.data());
+    grown_[static_cast<std::size_t>(entry)] = allocate(saturated_product(rows, row_bytes(entry)));
+    addresses_[entry] = grown_[static_cast<std::size_t>(entry)].get();
+    extents_[entry].extent[0] = rows;
+    moved_ = true;
+    upload(entry, old.data(), before);
+  }
+
+  /// Whether a variable has moved since the last call.
+  bool take_moved() { return std::exchange(moved_, false); }
+
+  /// Sets the rows of carried state from `first` up to `end` to their initial value, without
+  /// allocating. A scalar is one row.
+  void reset_rows(int entry, Index first, Index end) {
+    with_element(tables_->entries[entry].type, [&]<class T>(T) {
+      T initial[256];
+      std::fill_n(initial, std::size(initial),
+                  static_cast<T>(tables_->entries[entry].initializer.a));
+      const Index last = end * row_bytes(entry);
+      for (Index at = first * row_bytes(entry); at < last; at += Index{sizeof initial})
+        device_.upload(addresses_[entry] + at, initial,
+                       std::min(sizeof initial, static_cast<std::size_t>(last - at)));
+      device_.wait();
+    });
   }
 
   HostBuffer scratch(Index size) const {
@@ -68,13 +107,16 @@ class State {
 
   /// These two copy a variable as it is stored.
   void download(int entry, void* stored) const {
-    device_.download(stored, memory_.get() + offsets_[entry],
-                     static_cast<std::size_t>(bytes(entry)));
+    device_.download(stored, addresses_[entry], static_cast<std::size_t>(bytes(entry)));
     device_.wait();
   }
-  void upload(int entry, const void* stored) {
-    device_.upload(memory_.get() + offsets_[entry], stored, static_cast<std::size_t>(bytes(entry)));
+
+  /// With `rows`, the data are only that many rows of carried state, and the others are reset.
+  void upload(int entry, const void* stored, Index rows = -1) {
+    device_.upload(addresses_[entry], stored,
+                   static_cast<std::size_t>(rows < 0 ? bytes(entry) : rows * row_bytes(entry)));
     device_.wait();
+    if (rows >= 0) reset_rows(entry, rows, extents_[entry].extent[0]);
   }
 
   void read(int entry, void* elements) const {
@@ -95,6 +137,10 @@ class State {
     const int entry = port.shape.entry;
     if (tables_->entries[entry].role == Role::constant)
       fail("'", tables_->name(entry), "' is a constant");
+    if (grows(entry)) {
+      write_rows(port);
+      return;
+    }
     dimensions_.check(port.shape);
     const HostBuffer staged = scratch(port.data == nullptr ? bytes(entry) : 0);
     if (port.data == nullptr) dimensions_.gather(port, staged.data());
@@ -112,12 +158,30 @@ class State {
   }
 
  private:
+  bool is_variable(int entry) const { return tables_->entries[entry].role >= Role::parameter; }
+  Index element_bytes(int entry) const { return element_size(tables_->entries[entry].type); }
+  Index row_bytes(int entry) const { return element_bytes(entry) * element_count(entry, 1); }
+  Index element_count(int entry, int first_axis = 0) const {
+    Index count = 1;
+    for (int axis = first_axis; axis < extents_[entry].rank; ++axis)
+      count *= extents_[entry].extent[axis];
+    return count;
+  }
+
+  void write_rows(const Port& port) {
+    const int entry = port.shape.entry;
+    const Index rows = dimensions_.check_rows(port.shape);
+    const HostBuffer staged =
+        scratch(port.data == nullptr ? saturated_product(rows, row_bytes(entry)) : 0);
+    if (port.data == nullptr) dimensions_.gather(port, staged.data());
+    reserve_rows(entry, rows);
+    upload(entry, port.data == nullptr ? staged.data() : port.data, rows);
+  }
+
   ReversedLayout layout(int entry) const {
     return {extents(entry), element_size(tables_->entries[entry].type)};
   }
-  ElementRun whole(int entry) const {
-    return {0, dimensions_.elements(tables_->entries[entry].shape)};
-  }
+  ElementRun whole(int entry) const { return {0, element_count(entry)}; }
 
   static ModelOptions checked(const ModelOptions& options) {
     if (options.threads < 1 || options.threads > 4096) {
@@ -130,9 +194,27 @@ class State {
     fail("can't allocate ", size, " bytes for the model's variables", dimensions_.explain());
   }
 
+  typename D::Memory allocate(Index size) {
+    typename D::Memory memory = device_.allocate(static_cast<std::size_t>(size));
+    if (memory.get() == nullptr) fail_to_allocate(size);
+    return memory;
+  }
+
   void allocate() {
-    memory_ = device_.allocate(static_cast<std::size_t>(bytes_));
-    if (memory_.get() == nullptr) fail_to_allocate(bytes_);
+    Vec<Index> offsets(extents_.size);
+    Index total = 0;
+    for (int i = 0; i < extents_.size; ++i) {
+      offsets[i] = total;
+      if (is_variable(i) && !grows(i)) total = add_bytes(total, round_up(bytes(i), alignment));
+    }
+    memory_ = allocate(total);
+    addresses_ = Vec<std::byte*>(extents_.size);
+    for (int i = 0; i < extents_.size; ++i) {
+      addresses_[i] = memory_.get() + offsets[i];
+      if (!grows(i)) continue;
+      grown_.resize(static_cast<std::size_t>(i));
+      addresses_[i] = grown_.emplace_back(allocate(bytes(i))).get();
+    }
   }
 
   void initialize(int entry, const ModelOptions& options) {
@@ -148,9 +230,12 @@ class State {
   const Tables* tables_;
   D device_;
   Dimensions dimensions_;
-  Vec<Index> offsets_;  // by entry
-  Index bytes_ = 0;
   typename D::Memory memory_;
+  // By entry.
+  Vec<Extents> extents_;
+  Vec<std::byte*> addresses_;
+  std::vector<typename D::Memory> grown_;
+  bool moved_ = false;
 };
 
 }  // namespace tenon::detail

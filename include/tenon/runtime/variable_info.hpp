@@ -19,12 +19,12 @@ namespace detail {
 
 // Not inlined: GCC 12 warns falsely when it measures a string inside a constant table.
 [[gnu::noinline]] inline std::vector<VariableInfo> list_variables(const Tables& tables,
-                                                                  const Dimensions& dimensions) {
+                                                                  Span<Extents> extents) {
   std::vector<VariableInfo> all;
   for (int i = 0; i < tables.entries.size; ++i) {
     const Entry& entry = tables.entries[i];
     if (entry.role < Role::parameter) continue;
-    const Extents shape = dimensions.extents(entry.shape);
+    const Extents& shape = extents[i];
     all.push_back(
         {tables.name(i), entry.role, entry.type, {shape.extent, shape.extent + shape.rank}});
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <tenon/ops/check.hpp>
 #include <tenon/runtime/bound_plan.hpp>
 #include <tenon/runtime/state.hpp>
@@ -25,6 +26,12 @@ struct RunPoint {
   const BoundPlan& bound;
   int step;           // -1 before the first
   const void* value;  // of a probe, on the host
+
+  /// Of a probe.
+  Index elements() const {
+    const Extents& shape = *bound.launches[step].shapes;
+    return std::accumulate(shape.extent, shape.extent + shape.rank, Index{1}, std::multiplies<>());
+  }
 };
 
 /// Follows a run. If it throws, the run stops.
@@ -64,6 +71,7 @@ class Workspace {
 
   /// Checks the ports, and makes the run ready for data of their shapes.
   Run& bind(const Executable<D>& executable, Span<Port> ports) {
+    if (state_.take_moved()) invalidate_runs();
     for (Run& run : runs_) {
       if (run.executable == &executable && run.bound.matches(ports)) return run;
     }
@@ -104,7 +112,7 @@ class Workspace {
 
  private:
   void require_state() const {
-    if (state_.memory() == nullptr) fail("the model has been moved from");
+    if (state_.is_moved_from()) fail("the model has been moved from");
   }
 
   [[gnu::noinline]] Run& rebind(const Executable<D>& executable, Span<Port> ports) {
@@ -119,7 +127,13 @@ class Workspace {
     bound.measure(state_.dimensions(), ports, executable.needed, [&](Index bytes) {
       if (bytes > arena_bytes_) grow_arena(bytes, bound.dimensions);
     });
-    bound.locate(ports, arena_.get(), state_.memory(), state_.offsets());
+    for (const Slot& slot : executable.plan->slots) {
+      if (const auto entry = static_cast<int>(slot.attribute);
+          slot.kind == Kind::variable && state_.grows(entry))
+        state_.reserve_rows(entry, bound.dimensions.extents(slot.shape).extent[0]);
+    }
+    if (state_.take_moved()) invalidate_runs();
+    bound.locate(ports, arena_.get(), state_.addresses());
     return runs_[index];
   }
 
@@ -129,6 +143,10 @@ class Workspace {
       fail("can't allocate ", bytes, " bytes for a run", dimensions.explain());
     arena_ = std::move(larger);
     arena_bytes_ = bytes;
+    invalidate_runs();
+  }
+
+  void invalidate_runs() {
     for (Run& run : runs_) run.bound.invalidate();
   }
 
@@ -184,7 +202,9 @@ class Workspace {
     if (watcher) tell(watcher, run, -1);
     for (int i = 0; i < steps.size; ++i) {
       if (steps[i].kind == StepKind::launch) {
-        run.executable->launchers[steps[i].target](device, run.bound.launches[i]);
+        Launch& launch = run.bound.launches[i];
+        run.executable->launchers[steps[i].target](device, launch);
+        ++launch.repeats;
       } else if (steps[i].kind != StepKind::probe) {
         i = control(run, i);
         continue;
@@ -202,9 +222,10 @@ class Workspace {
       const int slot = plan.arguments[plan.steps[step].first];
       value = shown.base + shown.offset * element_size(plan.slots[slot].type);
       if constexpr (!D::shares_host_memory) {
-        copy = state_.scratch(run.bound.bytes(slot));
-        state_.device().download(copy.data(), value,
-                                 static_cast<std::size_t>(run.bound.bytes(slot)));
+        const Index bytes = RunPoint{plan, run.bound, step, nullptr}.elements() *
+                            element_size(plan.slots[slot].type);
+        copy = state_.scratch(bytes);
+        state_.device().download(copy.data(), value, static_cast<std::size_t>(bytes));
         value = copy.data();
       }
     }
@@ -228,13 +249,17 @@ class Workspace {
           refuse(bound, plan.index_checks[i], bound.verdicts[i]);
       }
     } else if (step.kind == StepKind::loop) {
-      bound.loops[index].done = 0;
-      if (bound.loops[index].length == 0) return step.target;
-    } else {
-      LoopState& loop = bound.loops[step.target];
-      const bool again = ++loop.done < loop.length;
-      bound.advance(loop, again ? 1 : 1 - loop.length);
-      if (again) return step.target;
+      if (!bound.enter(index)) return step.target;
+    } else if (step.kind == StepKind::guard) {
+      bool holds = false;
+      const Argument& condition = bound.arguments[step.first];
+      state_.device().download(&holds, condition.base + condition.offset, sizeof holds);
+      state_.device().wait();
+      if (!holds)
+        return bound.repeat(step.target, step.setting != 0) ? step.target
+                                                            : plan.steps[step.target].target;
+    } else if (bound.repeat(step.target, false)) {
+      return step.target;
     }
     return index;
   }

@@ -92,9 +92,6 @@ constexpr auto source_mistake() {
   }
 }
 
-template <class Result>
-inline constexpr bool is_fine = std::same_as<std::remove_const_t<Result>, Found<Fine>>;
-
 struct ItemAxis {
   int shape = -1;  // if there is none
   int axis = 0;

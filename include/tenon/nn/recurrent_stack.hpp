@@ -1,0 +1,140 @@
+// Records the layers and directions of a recurrent network, each as a scan of its cell.
+#pragma once
+
+#include <tenon/nn/dropout.hpp>
+#include <tenon/nn/recurrent_cell.hpp>
+#include <tenon/ops/carried.hpp>
+#include <tenon/ops/concat.hpp>
+#include <tenon/ops/open_scan.hpp>
+
+namespace tenon {
+
+struct RecurrentOptions {
+  int layers = 1;
+  bool bidirectional = false;
+  /// Input and output are [batch, steps, features] rather than [steps, batch, features].
+  bool batch_first = false;
+  /// On the output of each layer but the last.
+  double dropout = 0;
+  /// Each run starts from the state that the one before it, in the same mode, ended with.
+  bool stateful = false;
+  /// As for `scan`.
+  bool recompute = false;
+  CellOptions cell{};
+};
+
+namespace detail {
+
+/// The optional operands of a recurrent layer.
+struct RecurrentExtras {
+  Value lengths;
+  Value reset;
+  Value initial[2];
+};
+
+/// A Recurrence or an LstmRecurrence.
+struct RecurrentValues {
+  Value output;
+  Value last[2];
+};
+
+class RecurrentStack {
+ public:
+  constexpr RecurrentStack(CellKind kind, Index hidden, const RecurrentOptions& options,
+                           const RecurrentExtras& extras)
+      : kind_(kind), hidden_(hidden), options_(options), extras_(extras) {}
+
+  /// Within the layer's scope.
+  constexpr RecurrentValues record(Value x) {
+    const bool swaps = options_.batch_first && x.rank() == 3;
+    if (swaps) x = swap_axes(x, 0, 1);
+    for (int layer = 0; layer < options_.layers; ++layer) {
+      if (layer > 0 && options_.dropout != 0)
+        x = record_dropout({"dropout_l", layer - 1}, x, options_.dropout);
+      Value both[] = {run_direction(x, layer, false), {}};
+      if (options_.bidirectional) both[1] = run_direction(x, layer, true);
+      x = options_.bidirectional ? joined({both, 2}, x.rank() - 1) : both[0];
+    }
+    RecurrentValues results{with_updates(swaps ? swap_axes(x, 0, 1) : x), {}};
+    for (int part = 0; part < state_count(kind_); ++part) {
+      const Vec<Value>& lasts = lasts_[part];
+      results.last[part] = with_updates(lasts.size == 1 ? lasts[0] : joined(lasts.span(), 0));
+    }
+    return results;
+  }
+
+ private:
+  constexpr Value run_direction(Value x, int layer, bool backwards) {
+    Text suffix;
+    suffix << "_l" << Index{layer} << (backwards ? "_reverse" : "");
+    const RecurrentCell cell(kind_, x, hidden_, suffix.text, options_.cell);
+    Vec<Value> stored;
+    Vec<Value> state;
+    for (int part = 0; part < state_count(kind_); ++part) {
+      const Extents shape =
+          with_extent(reduced_shape(x.extents(), axis_bit(0), false), x.rank() - 2, hidden_);
+      if (options_.stateful) stored.push(declare_state(x, shape, part, suffix));
+      state.push(first_state(x, shape, part, options_.stateful ? stored[part] : Value{}));
+    }
+
+    const ScanResults results = run_steps(cell, x, state, backwards);
+    for (int part = 0; part < state.size; ++part) {
+      const Value row = insert_axes(results.lasts[part], axis_bit(0));
+      lasts_[part].push(row);
+      if (options_.stateful)
+        updates_.push(record_assign(stored[part], x.rank() == 2 ? row : results.lasts[part]));
+    }
+    return results.stacks[0];
+  }
+
+  /// Without a batch it has one row.
+  static constexpr Value declare_state(Value x, Extents shape, int part, const Text& suffix) {
+    if (shape.rank == 1) shape = with_inserted(shape, 0, Index{1});
+    Text name;
+    name << (part == 0 ? "h" : "c") << suffix.text;
+    return declare_carried(*x.graph, name.text, x.type(), x.graph->intern(shape), 0);
+  }
+
+  constexpr Value first_state(Value x, const Extents& shape, int part, Value stored) const {
+    Value fresh = stretch(literal(x, 0), x.graph->intern(shape));
+    if (const Value given = extras_.initial[part])
+      fresh = drop_axes(cut(given, {0, lasts_[part].size}, 1), axis_bit(0));
+    if (!stored) return fresh;
+    if (shape.rank == 1) stored = drop_axes(stored, axis_bit(0));
+    return extras_.reset ? select(leading_mask(extras_.reset, stored), fresh, stored) : stored;
+  }
+
+  constexpr ScanResults run_steps(const RecurrentCell& cell, Value x, const Vec<Value>& state,
+                                  bool backwards) const {
+    Vec<Value> outputs;
+    // A stream, which takes one step a run, needs no loop.
+    if (x.extents().extent[0] == 1 && !extras_.lengths) {
+      const Vec<Value> next = cell(drop_axes(x, axis_bit(0)), state);
+      outputs.push(insert_axes(next[0], axis_bit(0)));
+      return {next, outputs};
+    }
+    Vec<Value> sequences;
+    sequences.push(x);
+    const OpenScan open(
+        state, sequences,
+        {backwards, options_.recompute ? Dimension::square_root : 0, extras_.lengths});
+    const Vec<Value> next = cell(open.steps[0], open.carries);
+    outputs.push(next[0]);
+    return open.close(next, outputs);
+  }
+
+  constexpr Value with_updates(Value result) const {
+    for (const Value update : updates_) result = after(result, update);
+    return result;
+  }
+
+  CellKind kind_;
+  Index hidden_;
+  RecurrentOptions options_;
+  RecurrentExtras extras_;
+  Vec<Value> lasts_[2];  // h and c, of each layer and direction so far
+  Vec<Value> updates_;
+};
+
+}  // namespace detail
+}  // namespace tenon
