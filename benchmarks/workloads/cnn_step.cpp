@@ -1,7 +1,7 @@
 // One Adam step of two convolutions with pooling and two dense layers, on a batch of 64.
 #include <tenon/tenon.hpp>
 
-#include "classifier_step.hpp"
+#include "training_step.hpp"
 
 namespace workloads {
 namespace {
@@ -10,7 +10,7 @@ using namespace tenon;
 
 struct Convolutional {
   static constexpr void define(Graph<Convolutional>& g) {
-    auto image = input<float, batch, 1, 28, 28>(g, "image");
+    auto image = input<float, batch, 1, 28, 28>(g, "x");
     auto label = input<int, batch>(g, "label");
     // Pooling before ReLU is the same function as after it. The peers do so too.
     auto edges = relu(max_pool2d<2>(conv2d<32, 3, ConvOptions{.padding = same}>("conv1", image)));
@@ -20,9 +20,12 @@ struct Convolutional {
     output("loss", loss);
     action(g, "train", Adam{.learning_rate = 1e-3F}.minimize(loss));
   }
+
+  static auto features() { return normal({64, 1, 28, 28}, 1); }
+  static auto labels() { return classes({64}, 0, 10); }
 };
 
-BENCHMARK(measure<ClassifierStep<Convolutional, 64, 1, 28, 28>>)->Name("cnn_step")->UseRealTime();
+BENCHMARK(measure<TrainingStep<Convolutional>>)->Name("cnn_step")->UseRealTime();
 
 }  // namespace
 }  // namespace workloads

@@ -1,7 +1,7 @@
 // One Adam step of a 784-256-128-10 perceptron, on a batch of 128.
 #include <tenon/tenon.hpp>
 
-#include "classifier_step.hpp"
+#include "training_step.hpp"
 
 namespace workloads {
 namespace {
@@ -10,16 +10,19 @@ using namespace tenon;
 
 struct Perceptron {
   static constexpr void define(Graph<Perceptron>& g) {
-    auto image = input<float, batch, 784>(g, "image");
+    auto image = input<float, batch, 784>(g, "x");
     auto label = input<int, batch>(g, "label");
     auto hidden = relu(dense<128>("fc2", relu(dense<256>("fc1", image))));
     auto loss = mean(cross_entropy(dense<10>("fc3", hidden), label));
     output("loss", loss);
     action(g, "train", Adam{.learning_rate = 1e-3F}.minimize(loss));
   }
+
+  static auto features() { return normal({128, 784}, 1); }
+  static auto labels() { return classes({128}, 0, 10); }
 };
 
-BENCHMARK(measure<ClassifierStep<Perceptron, 128, 784>>)->Name("mlp_step")->UseRealTime();
+BENCHMARK(measure<TrainingStep<Perceptron>>)->Name("mlp_step")->UseRealTime();
 
 }  // namespace
 }  // namespace workloads

@@ -1,0 +1,16 @@
+// A training step of a spiking network, written with fold, over 100 steps.
+#include "alif.hpp"
+#include "training_step.hpp"
+
+namespace workloads {
+namespace {
+
+struct AlifBatch {
+  static auto features() { return normal({100, 50, 20}, 1); }
+  static auto labels() { return classes({50}, 0, 10); }
+};
+
+BENCHMARK(measure<TrainingStep<Alif<false>, AlifBatch>>)->Name("alif_step")->UseRealTime();
+
+}  // namespace
+}  // namespace workloads

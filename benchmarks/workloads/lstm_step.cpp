@@ -1,0 +1,30 @@
+// A training step of two LSTM layers of 200, with a class at each of 50 steps.
+#include <tenon/tenon.hpp>
+
+#include "training_step.hpp"
+
+namespace workloads {
+namespace {
+
+using namespace tenon;
+
+struct LstmTagger {
+  static constexpr Dim<"steps"> steps{};
+
+  static constexpr void define(Graph<LstmTagger>& g) {
+    auto x = input<float, steps, batch, 62>(g, "x");
+    auto hidden = lstm<200, RecurrentOptions{.layers = 2}>("lstm", x).output;
+    auto label = input<int, steps, batch>(g, "label");
+    auto loss = mean(cross_entropy(dense<62>("head", hidden), label));
+    output("loss", loss);
+    action(g, "train", Adam{}.minimize(loss));
+  }
+
+  static auto features() { return normal({50, 32, 62}, 1); }
+  static auto labels() { return classes({50, 32}, 0, 62); }
+};
+
+BENCHMARK(measure<TrainingStep<LstmTagger>>)->Name("lstm_step")->UseRealTime();
+
+}  // namespace
+}  // namespace workloads

@@ -1,0 +1,47 @@
+// One step of a stateful LSTM of 32 with a dense layer after it, on a single item.
+#include <array>
+#include <cmath>
+#include <tenon/tenon.hpp>
+
+#include "measure.hpp"
+
+namespace workloads {
+namespace {
+
+using namespace tenon;
+
+/// `Steps` at a time.
+template <int Steps>
+struct Stream {
+  static constexpr void define(Graph<Stream>& g) {
+    auto x = input<float, Steps, 16>(g, "x");
+    auto hidden = lstm<32, RecurrentOptions{.stateful = Steps == 1}>("lstm", x).output;
+    output("y", dense<1>("head", pick<0, -1>(hidden)));
+  }
+};
+
+class LstmStream {
+ public:
+  LstmStream() { model_.prepare<"y">(); }
+
+  void step() { model_.run_into(into<"y">(y_), feed<"x">(x_)); }
+
+  /// Three steps from the start are those of the whole sequence.
+  bool is_correct() {
+    reset_state(model_);
+    for (int i = 0; i < 3; ++i) step();
+    Model<Stream<3>> whole;
+    copy_weights(model_, whole);
+    return std::abs(whole.run<"y">(feed<"x">(xt::broadcast(x_, {3, 16})))(0) - y_[0]) < 1e-6;
+  }
+
+ private:
+  Model<Stream<1>> model_{{.seed = 1, .threads = thread_count()}};
+  xt::xtensor<float, 2> x_ = normal({1, 16}, 1);
+  std::array<float, 1> y_{};
+};
+
+BENCHMARK(measure<LstmStream>)->Name("lstm_stream")->UseRealTime();
+
+}  // namespace
+}  // namespace workloads
