@@ -8,12 +8,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <tenon/cpu/gemm_panel.hpp>
+#include <tenon/cpu/gemm_sparse.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 
-inline constexpr Index panel_depth = 1024;
 inline constexpr Index epilogue_rows = 48;
 /// When a panel doesn't hold the whole depth, this many rows keep their sums between its parts.
 inline constexpr Index deep_rows = 384;
@@ -22,11 +22,12 @@ inline constexpr Index few_rows = 12;
 inline constexpr Index some_rows = 192;
 inline constexpr Index in_place_bytes = Index{1} << 20;
 
-/// Beyond this depth, the sums of a panel's parts are added up in double.
-inline constexpr Index long_depth = 8 * panel_depth;
+/// Room for a block of a transposed A. Only what is used of it ever becomes resident.
+inline constexpr Index strips_bytes = Index{3} << 20;
 
-/// Each thread has a panel, a block of results, and that block in doubles.
-inline constexpr Index gemm_scratch_bytes = (panel_depth + 3 * deep_rows) * panel_width<float> * 4;
+/// Each thread has a panel, a block of results, that block in doubles, and strips of A.
+inline constexpr Index gemm_scratch_bytes =
+    (panel_depth + 3 * deep_rows) * panel_width<float> * 4 + strips_bytes;
 
 struct Epilogue {
   Tile body;
@@ -62,12 +63,20 @@ class Gemm {
     // A loop may well have a single step, so B is packed for good only when it comes again.
     T* kept = launch.repeats > 0 ? reinterpret_cast<T*>(launch.kept) : nullptr;
     if (kept != nullptr && launch.repeats == 1) pack_all(launch, kept, threads);
+    static_assert(sizeof(SparseProduct<T>) <= gemm_scratch_bytes);
+    if (SparseProduct<T>::suits(launch)) {
+      SparseProduct<T>::run(launch, epilogue.body, threads, scratch, gemm_scratch_bytes);
+      return;
+    }
     // Rows are split only as far as the threads need it, since each part packs the panel again.
     const Index parts =
         outer * panels % threads == 0 || outer * panels > Index{4} * threads ? 1 : threads;
     Index task_rows = round_up(divide_up(rows, parts), tile_rows);
     if (depth > panel_depth) task_rows = std::min(task_rows, deep_rows);
+    const Index strip_rows = rows_to_pack(launch);
+    if (strip_rows > 0) task_rows = std::min(task_rows, strip_rows);
     const Index down = divide_up(rows, task_rows);
+    task_rows = round_up(divide_up(rows, down), tile_rows);
 
     const double work =
         static_cast<double>(outer * rows * columns) * static_cast<double>(depth + 16) / 2;
@@ -75,12 +84,16 @@ class Gemm {
       Gemm gemm(depth, epilogue, kept, scratch + thread * gemm_scratch_bytes);
       OuterAxes arguments(launch);
       for (Index task = first; task < end; ++task) {
-        const Index panel = task / down / outer;
-        const Index row = task % down * task_rows;
+        // Tasks in a row share what is packed: the strips of A if there are any, else B's panel.
+        const Index panel = strip_rows > 0 ? task % panels : task / down / outer;
+        const Index block = strip_rows > 0 ? task / panels : task % (down * outer);
+        const Index row = block % down * task_rows;
+        if (row >= rows) continue;
         const Index column = panel * panel_width<T>;
-        gemm.do_task(arguments.at(task / down % outer), panel + 1 < panels ? whole : last,
+        gemm.do_task(arguments.at(block / down), panel + 1 < panels ? whole : last,
                      {row, std::min(task_rows, rows - row), column,
-                      std::min(panel_width<T>, columns - column), nullptr, panel_width<T>});
+                      std::min(panel_width<T>, columns - column), nullptr, panel_width<T>},
+                     strip_rows > 0);
       }
     });
   }
@@ -92,12 +105,8 @@ class Gemm {
         kept_(kept),
         panel_(reinterpret_cast<T*>(scratch)),
         sums_(panel_ + panel_depth * panel_width<T>),
-        totals_(reinterpret_cast<double*>(sums_ + deep_rows * panel_width<T>)) {}
-
-  static Matrix<T> matrix(const Argument& argument, int rows, int columns) {
-    return {reinterpret_cast<const T*>(argument.base) + argument.offset, argument.stride[rows],
-            argument.stride[columns]};
-  }
+        totals_(reinterpret_cast<double*>(sums_ + deep_rows * panel_width<T>)),
+        strips_(reinterpret_cast<T*>(scratch + gemm_scratch_bytes - strips_bytes)) {}
 
   /// Where a panel lies among all of them.
   static Index panel_start(Index column, Index depth) {
@@ -106,7 +115,7 @@ class Gemm {
 
   static void pack_all(const Launch& launch, T* kept, int threads) {
     static_assert(kept_padding % panel_width<T> == 0);
-    const Matrix<T> b = matrix(launch.arguments[1], depth_axis, column_axis);
+    const Matrix<T> b = matrix_of<T>(launch.arguments[1], depth_axis, column_axis);
     const Index columns = launch.extent[column_axis];
     const Index depth = launch.extent[depth_axis];
     const auto pack = [&](Index first, Index end, int) {
@@ -119,6 +128,19 @@ class Gemm {
     };
     share_tasks(threads, divide_up(columns, panel_width<T>),
                 4 * static_cast<double>(columns * depth), pack);
+  }
+
+  /// How many rows of A to pack at a time, or 0. Read in place, a transposed A, as in a weight's
+  /// gradient, takes a cache line for each step of depth, and does so again for each panel.
+  static Index rows_to_pack(const Launch& launch) {
+    const Matrix<T> a = matrix_of<T>(launch.arguments[0], row_axis, depth_axis);
+    const Index depth = launch.extent[depth_axis];
+    if (a.row_stride != 1 || a.column_stride * Index{sizeof(T)} < 256 || depth < 64 ||
+        launch.extent[column_axis] < 8 * panel_width<T>) {
+      return 0;
+    }
+    const Index fitting = strips_bytes / (depth * Index{sizeof(T)}) / tile_rows * tile_rows;
+    return fitting < epilogue_rows ? 0 : fitting;
   }
 
   /// Whether packing B would cost more than it saves.
@@ -140,25 +162,20 @@ class Gemm {
   /// Lists what the epilogue will touch in `block`.
   void expect_epilogue(const Argument* arguments, const Window& block) {
     for (std::uint64_t rest = epilogue_.streams; rest != 0; rest &= rest - 1) {
-      const Matrix<T> stream = matrix(arguments[std::countr_zero(rest)], row_axis, column_axis);
+      const Matrix<T> stream =
+          matrix_of<T>(arguments[std::countr_zero(rest)], row_axis, column_axis);
       if (stream.row_stride != 0) upcoming_.add(stream.from(block.row, block.column), block.rows);
     }
   }
 
-  /// Adds the sums of the earlier parts to those of the latest.
-  void carry_in_double(T* sums, Index rows, Index columns, bool is_first) {
-    double* totals = totals_ + (sums - sums_);
-    for (Index row = 0; row < rows * panel_width<T>; row += panel_width<T>) {
-      for (Index i = row; i < row + columns; ++i) {
-        totals[i] = (is_first ? 0 : totals[i]) + sums[i];
-        sums[i] = static_cast<T>(totals[i]);
-      }
+  void do_task(const Argument* arguments, Panel multiply, const Window& part, bool packs_a) {
+    const Matrix<T> a = matrix_of<T>(arguments[0], row_axis, depth_axis);
+    // The address alone could be that of another block, in a batch of overlapping views.
+    if (const std::pair block{a.from(part.row, 0).data, part.rows}; packs_a && block != stripped_) {
+      pack_strips(a.from(part.row, 0), part.rows, depth_, strips_);
+      stripped_ = block;
     }
-  }
-
-  void do_task(const Argument* arguments, Panel multiply, const Window& part) {
-    const Matrix<T> a = matrix(arguments[0], row_axis, depth_axis);
-    const Matrix<T> b = matrix(arguments[1], depth_axis, column_axis);
+    const Matrix<T> b = matrix_of<T>(arguments[1], depth_axis, column_axis);
     const Index pitch = round_up(part.columns, vector_size<T>);
     const bool in_place = kept_ == nullptr && part.columns == pitch && reads_in_place(b, part.rows);
     for (Index k = 0; k == 0 || k < depth_; k += panel_depth) {
@@ -180,10 +197,15 @@ class Gemm {
         block.exchange = sums;
         upcoming_.clear();
         if (k + depth == depth_) expect_epilogue(arguments, block);
-        multiply({a.from(block.row, k), panel, in_place ? b.row_stride : pitch, sums,
-                  panel_width<T>, depth, k > 0 && depth_ <= long_depth, &upcoming_},
+        const Matrix<T> strips{strips_ + done * depth_ + k * tile_rows, 1, tile_rows};
+        multiply({packs_a ? strips : a.from(block.row, k), panel, in_place ? b.row_stride : pitch,
+                  sums, panel_width<T>, depth, k > 0 && depth_ <= long_depth, &upcoming_,
+                  packs_a ? tile_rows * depth_ : 0},
                  block.rows);
-        if (depth_ > long_depth) carry_in_double(sums, block.rows, pitch, k == 0);
+        for (Index row = 0; depth_ > long_depth && row < block.rows; ++row) {
+          const Index first = sums - sums_ + row * panel_width<T>;
+          carry_in_double(sums_ + first, totals_ + first, pitch, k == 0);
+        }
         if (k + depth == depth_) epilogue_.body(arguments, block);
       }
     }
@@ -195,7 +217,9 @@ class Gemm {
   T* panel_;
   T* sums_;
   double* totals_;
-  const T* packed_ = nullptr;  // what the panel holds
+  T* strips_;
+  std::pair<const T*, Index> stripped_{};  // what the strips hold: the first row, and how many
+  const T* packed_ = nullptr;              // what the panel holds
   UpcomingRows upcoming_;
 };
 

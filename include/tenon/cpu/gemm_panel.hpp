@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <tenon/core/list.hpp>
 #include <tenon/cpu/intrinsics.hpp>
+#include <tenon/kernel/launch.hpp>
 #include <utility>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
@@ -29,6 +31,26 @@ struct Matrix {
     return {data + row * row_stride + column * column_stride, row_stride, column_stride};
   }
 };
+
+template <class T>
+Matrix<T> matrix_of(const Argument& argument, int rows, int columns) {
+  return {reinterpret_cast<const T*>(argument.base) + argument.offset, argument.stride[rows],
+          argument.stride[columns]};
+}
+
+// A product is summed in parts of this depth, however it is computed.
+inline constexpr Index panel_depth = 1024;
+/// Beyond this depth, the parts' sums are added up in double.
+inline constexpr Index long_depth = 8 * panel_depth;
+
+/// Adds the sums of the earlier parts to those of the latest.
+template <class T>
+[[gnu::noinline]] void carry_in_double(T* sums, double* totals, Index count, bool is_first) {
+  for (Index i = 0; i < count; ++i) {
+    totals[i] = (is_first ? 0 : totals[i]) + sums[i];
+    sums[i] = static_cast<T>(totals[i]);
+  }
+}
 
 /// Rows, a panel wide, that the epilogue will read. The register tile fetches a cache line of them
 /// at each step along the depth, so the wait overlaps its arithmetic. They are too short for the
@@ -74,11 +96,16 @@ struct PanelProduct {
   Index depth;
   bool accumulate;
   UpcomingRows* upcoming;
+  /// If A is packed, how far apart its strips of `tile_rows` rows lie. Otherwise 0.
+  Index strip_pitch = 0;
 };
 
 template <class T, int Rows, int Vectors>
 TENON_DETAIL_SHARED void multiply_tile(const PanelProduct<T>& product, Index first_row) {
-  const T* a = product.a.from(first_row, 0).data;
+  const T* a =
+      product.strip_pitch == 0
+          ? product.a.from(first_row, 0).data
+          : product.a.data + first_row / tile_rows * product.strip_pitch + first_row % tile_rows;
   const T* b = product.b;
 
   const Index a_row = product.a.row_stride;
@@ -134,12 +161,33 @@ template <class T, int Vectors>
 [[gnu::flatten, gnu::noinline]] void multiply_panel(const PanelProduct<T>& product, Index rows) {
   Index row = 0;
   // A low tile waits for B, so 8 rows are better taken as 4 and 4 than as 6 and 2.
-  for (; row + tile_rows <= rows && row + 8 != rows; row += tile_rows) {
+  for (; row + tile_rows <= rows && (row + 8 != rows || product.strip_pitch != 0);
+       row += tile_rows) {
     multiply_tile<T, tile_rows, Vectors>(product, row);
   }
   for (; row + 4 <= rows; row += 4) multiply_tile<T, 4, Vectors>(product, row);
   for (; row + 2 <= rows; row += 2) multiply_tile<T, 2, Vectors>(product, row);
   if (row < rows) multiply_tile<T, 1, Vectors>(product, row);
+}
+
+/// Copies rows of A, which lie side by side, to strips of [depth, tile_rows].
+template <class T>
+[[gnu::noinline]] void pack_strips(Matrix<T> a, Index rows, Index depth, T* strips) {
+  // A few steps of depth at a time, so that both sides use whole cache lines.
+  constexpr Index run = 16;
+  for (Index first = 0; first < depth; first += run) {
+    const Index end = std::min(depth, first + run);
+    for (Index row = 0; row < rows; row += tile_rows) {
+      for (Index k = first; k < end; ++k) {
+        T* to = strips + row * depth + k * tile_rows;
+        if (row + tile_rows <= rows) {
+          std::memcpy(to, a.from(row, k).data, tile_rows * sizeof(T));
+        } else {
+          std::memcpy(to, a.from(row, k).data, static_cast<std::size_t>(rows - row) * sizeof(T));
+        }
+      }
+    }
+  }
 }
 
 /// Copies `depth` rows of `columns` elements to rows `pitch` apart. The panel must have room for a

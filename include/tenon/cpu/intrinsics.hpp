@@ -112,6 +112,32 @@ TENON_DETAIL_SHARED Batch<T> multiply_add(Batch<T> a, Batch<T> b, Batch<T> c) {
 #endif
 }
 
+/// A bit for each lane that is not 0.
+template <class T>
+TENON_DETAIL_SHARED std::uint64_t nonzero_lanes(Batch<T> x) {
+#if defined(__AVX512F__) && defined(__AVX512DQ__)
+  if constexpr (sizeof(T) == 4) {
+    return _mm512_cmp_ps_mask(x, _mm512_setzero_ps(), _CMP_NEQ_UQ);
+  } else {
+    return _mm512_cmp_pd_mask(x, _mm512_setzero_pd(), _CMP_NEQ_UQ);
+  }
+#elif defined(__AVX__)
+  if constexpr (sizeof(T) == 4) {
+    return static_cast<unsigned>(
+        _mm256_movemask_ps(_mm256_cmp_ps(x, _mm256_setzero_ps(), _CMP_NEQ_UQ)));
+  } else {
+    return static_cast<unsigned>(
+        _mm256_movemask_pd(_mm256_cmp_pd(x, _mm256_setzero_pd(), _CMP_NEQ_UQ)));
+  }
+#else
+  T lanes[Batch<T>::size];
+  x.store_unaligned(lanes);
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < Batch<T>::size; ++i) bits |= std::uint64_t{lanes[i] != 0} << i;
+  return bits;
+#endif
+}
+
 /// The smaller of the two, in one instruction, and NaN if `x` is. xsimd leaves that open.
 TENON_DETAIL_SHARED Batch<float> at_most(Batch<float> x, float limit) {
 #if defined(__AVX512F__) && defined(__AVX512DQ__)

@@ -9,6 +9,7 @@
 #include <tenon/cpu/gemm.hpp>
 #include <tenon/cpu/gemv.hpp>
 #include <tenon/cpu/map.hpp>
+#include <tenon/cpu/pages.hpp>
 #include <tenon/cpu/reduce.hpp>
 #include <tenon/cpu/routines.hpp>
 #include <tenon/kernel/opaque.hpp>
@@ -30,7 +31,7 @@ class Cpu {
 
   explicit Cpu(const ModelOptions& options)
       : threads_(options.threads),
-        scratch_(allocate(static_cast<std::size_t>(
+        scratch_(allocate_plainly(static_cast<std::size_t>(
             threads_ * std::max(detail::gemm_scratch_bytes, detail::window_scratch_bytes)))) {
     detail::claim_instruction_set();
     if (!scratch_) detail::fail("can't allocate working memory for ", threads_, " threads");
@@ -45,7 +46,9 @@ class Cpu {
   ~Cpu() = default;
 
   static Memory allocate(std::size_t bytes) {
-    return Memory(static_cast<std::byte*>(::operator new(bytes, alignment, std::nothrow)));
+    Memory memory = allocate_plainly(bytes);
+    if (memory) detail::prefer_huge_pages(memory.get(), bytes);
+    return memory;
   }
   static void upload(std::byte* to, const void* from, std::size_t bytes) {
     if (bytes > 0) std::memcpy(to, from, bytes);
@@ -117,6 +120,11 @@ class Cpu {
   }
 
  private:
+  /// Most of the scratch memory is never touched, so it is better off in small pages.
+  static Memory allocate_plainly(std::size_t bytes) {
+    return Memory(static_cast<std::byte*>(::operator new(bytes, alignment, std::nothrow)));
+  }
+
   int threads_;
   Memory scratch_;
 };
