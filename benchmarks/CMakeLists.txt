@@ -21,6 +21,10 @@ target_link_libraries(training_costs PRIVATE tenon::train tenon_native tenon_war
 add_test(NAME trainer_overhead COMMAND training_costs trainer 1)
 add_test(NAME checkpoint_cost COMMAND training_costs checkpoint 700 ${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(loop_memory training/loop_memory.cpp)
+target_link_libraries(loop_memory PRIVATE tenon tenon_native tenon_warnings)
+add_test(NAME loop_memory COMMAND loop_memory recomputed 10 1)
+
 # compile_cost.py repeats these programs' commands from compile_commands.json.
 function(add_compile_time_program name)
   add_executable(compile_${name} compile_time/${name}.cpp)

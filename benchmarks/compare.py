@@ -1,4 +1,4 @@
-"""Times Tenon against PyTorch and JAX, and measures its trainer, checkpoints and compiling."""
+"""Times Tenon against PyTorch and JAX, and measures its trainer, files, loops and compiling."""
 
 import argparse
 import json
@@ -41,7 +41,7 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
 
 
 def print_row(label: str, *cells: str) -> None:
-    print(f"{label:<18}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+    print(f"{label:<18}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
 
 
 def compare_speed(
@@ -91,6 +91,23 @@ def report_checkpoints(rounds: int) -> None:
         )
 
 
+def report_loop_memory(rounds: int) -> None:
+    print("The spiking network: working memory in MB, and milliseconds a run.")
+    print_row("steps", *training_costs.LOOP_MODES, "memory saved", "time taken")
+    for steps in training_costs.LOOP_LENGTHS:
+        costs = training_costs.loop_modes(BUILD / "benchmarks" / "loop_memory", steps, rounds)
+        stored, recomputed = costs["stored"], costs["recomputed"]
+        print_row(
+            f"{steps:,}",
+            *(
+                f"{cost.extra_bytes / 1e6:,.1f} / {cost.seconds * 1e3:,.1f}"
+                for cost in costs.values()
+            ),
+            f"{stored.extra_bytes / recomputed.extra_bytes:.1f}x",
+            f"{recomputed.seconds / stored.seconds:.2f}x",
+        )
+
+
 def report_compile_cost(_rounds: int) -> None:
     print_row("compiling", "seconds", "target", "peak MB", "target")
     for program, target in compile_cost.TARGETS.items():
@@ -107,6 +124,7 @@ def report_compile_cost(_rounds: int) -> None:
 REPORTS = {
     "trainer": report_trainer,
     "checkpoint": report_checkpoints,
+    "loop_memory": report_loop_memory,
     "compile_time": report_compile_cost,
 }
 

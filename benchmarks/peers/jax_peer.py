@@ -12,7 +12,8 @@ from jax import Array
 
 from serving import Step, Workloads, serve
 
-Layers = list[tuple[Array, Array]]
+Pair = tuple[Array, Array]
+Layers = list[Pair]
 Options = dict[str, str | int]
 State = TypeVar("State")
 
@@ -92,11 +93,12 @@ def classification(
     images: Array,
     options: Options | None = None,
 ) -> Step:
-    """Adam on the cross-entropy of ten classes."""
+    """Adam on the cross-entropy, with a label for each row of the model's logits."""
+    *items, classes = jax.eval_shape(model, parameters, images).shape
 
     def cross_entropy(parameters: Layers, images: Array, labels: Array) -> Array:
         log_probabilities = jax.nn.log_softmax(model(parameters, images))
-        return -jnp.sum(log_probabilities * jax.nn.one_hot(labels, 10)) / len(labels)
+        return -jnp.sum(log_probabilities * jax.nn.one_hot(labels, classes)) / labels.size
 
     def update(state: AdamState, images: Array, labels: Array) -> tuple[AdamState, Array]:
         loss, gradient = jax.value_and_grad(cross_entropy)(state.parameters, images, labels)
@@ -104,7 +106,7 @@ def classification(
 
     mean, square = (jax.tree.map(jnp.zeros_like, parameters) for _ in range(2))
     state = AdamState(parameters, mean, square, jnp.zeros(()))
-    labels = jnp.asarray(RANDOM.integers(10, size=len(images)))
+    labels = jnp.asarray(RANDOM.integers(classes, size=items))
     return training(update, state, images, labels, options=options)
 
 
@@ -133,6 +135,68 @@ def cnn_step() -> Step:
     ]
     parameters = filters + layers(7 * 7 * 64, 128, 10)
     return classification(model, parameters, normal(64, 28, 28, 1), WITHOUT_YNNPACK)
+
+
+def lstm_cell(recurrent: Array, state: Pair, drive: Array) -> tuple[Pair, Array]:
+    hidden, memory = state
+    admit, forget, fresh, show = jnp.split(drive + hidden @ recurrent, 4, -1)
+    memory = jax.nn.sigmoid(forget) * memory + jax.nn.sigmoid(admit) * jnp.tanh(fresh)
+    hidden = jax.nn.sigmoid(show) * jnp.tanh(memory)
+    return (hidden, memory), hidden
+
+
+def lstm_step() -> Step:
+    def model(parameters: Layers, x: Array) -> Array:
+        zeros = jnp.zeros((32, 200))
+        for (weight, bias), (recurrent, _) in (parameters[0:2], parameters[2:4]):
+            # The input's projection is one product, outside the loop.
+            _, x = jax.lax.scan(partial(lstm_cell, recurrent), (zeros, zeros), x @ weight + bias)
+        return perceptron(parameters[4:], jnp.tanh, x)
+
+    widths = [(62, 800), (200, 800), (200, 800), (200, 800), (200, 62)]
+    return classification(model, [layers(*pair)[0] for pair in widths], normal(50, 32, 62))
+
+
+def lstm_stream() -> Step:
+    [(weight, bias)], [(recurrent, _)], head = layers(16, 128), layers(32, 128), layers(32, 1)
+
+    def update(state: Pair, x: Array) -> tuple[Pair, Array]:
+        state, hidden = lstm_cell(recurrent, state, x @ weight + bias)
+        return state, perceptron(head, jnp.tanh, hidden)
+
+    return training(update, (jnp.zeros((1, 32)), jnp.zeros((1, 32))), normal(1, 16))
+
+
+def surrogate_step(excess: Array) -> Array:
+    """The step function, with a triangle as its slope."""
+
+    def slope(primals: tuple[Array], tangents: tuple[Array]) -> Pair:
+        return step(*primals), tangents[0] * 0.3 * jax.nn.relu(1 - jnp.abs(primals[0]))
+
+    step: jax.custom_jvp[Array] = jax.custom_jvp(lambda u: (u > 0).astype(jnp.float32))
+    step.defjvp(slope)
+    return step(excess)
+
+
+def alif_step() -> Step:
+    def model(parameters: Layers, x: Array) -> Array:
+        (from_input, recurrent), *head = parameters
+
+        def cell(state: list[Array], drive: Array) -> tuple[list[Array], Array]:
+            voltage, adaptation, spikes, refractory = state
+            adaptation = 0.99 * adaptation + 0.01 * spikes
+            threshold = 0.1 + 1.7 * adaptation
+            voltage = 0.95 * voltage + 0.05 * (drive + spikes @ recurrent) - spikes * threshold
+            fired = surrogate_step((voltage - threshold) / threshold)
+            spikes = jnp.where(refractory > 0.1, 0, fired)
+            refractory = jax.lax.stop_gradient(jnp.clip(refractory + 2 * spikes - 1, 0, 2))
+            return [voltage, adaptation, spikes, refractory], spikes
+
+        _, all_spikes = jax.lax.scan(cell, [jnp.zeros((50, 128))] * 4, x @ from_input)
+        return perceptron(head, jnp.tanh, all_spikes.mean(0))
+
+    weights = (normal(20, 128) / 20**0.5, normal(128, 128) / 128**0.5)
+    return classification(model, [weights, *layers(128, 10)], normal(100, 50, 20))
 
 
 def dqn_step() -> Step:
@@ -166,6 +230,9 @@ def elementwise_chain() -> Step:
 WORKLOADS: Workloads = {
     "mlp_step": mlp_step,
     "cnn_step": cnn_step,
+    "lstm_step": lstm_step,
+    "alif_step": alif_step,
+    "lstm_stream": lstm_stream,
     "dqn_step": dqn_step,
     "policy_infer": policy_infer,
     "gemm_256": partial(gemm, 256),

@@ -1,11 +1,13 @@
 """The workloads in eager PyTorch, written for speed."""
 
-from functools import partial
-from itertools import pairwise
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from itertools import chain, pairwise
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Conv2d, Linear, functional
+from torch.nn import LSTM, Conv2d, Linear, LSTMCell, functional
 
 from serving import Step, Workloads, serve
 
@@ -16,21 +18,27 @@ def layers(*widths: int) -> list[tuple[Tensor, Tensor]]:
     return [(module.weight.detach(), module.bias.detach()) for module in modules]
 
 
-def mlp_step() -> Step:
-    first, second, third = layers(784, 256, 128, 10)
-    parameters = [tensor.requires_grad_() for tensor in (*first, *second, *third)]
-    adam = torch.optim.Adam(parameters, lr=1e-3, fused=True)
-    images, labels = torch.randn(128, 784), torch.randint(10, (128,))
+def minimizing(loss: Callable[[], Tensor], parameters: Iterable[Tensor]) -> Step:
+    adam = torch.optim.Adam([tensor.requires_grad_() for tensor in parameters], 1e-3, fused=True)
 
     def step() -> None:
-        hidden = functional.linear(images, *first).relu_()
-        hidden = functional.linear(hidden, *second).relu_()
-        loss = functional.cross_entropy(functional.linear(hidden, *third), labels)
         adam.zero_grad()
-        torch.autograd.backward(loss)
+        torch.autograd.backward(loss())
         adam.step()
 
     return step
+
+
+def mlp_step() -> Step:
+    first, second, third = layers(784, 256, 128, 10)
+    images, labels = torch.randn(128, 784), torch.randint(10, (128,))
+
+    def loss() -> Tensor:
+        hidden = functional.linear(images, *first).relu_()
+        hidden = functional.linear(hidden, *second).relu_()
+        return functional.cross_entropy(functional.linear(hidden, *third), labels)
+
+    return minimizing(loss, (*first, *second, *third))
 
 
 def cnn_step() -> Step:
@@ -40,23 +48,89 @@ def cnn_step() -> Step:
         if parameter.dim() > 1:
             parameter.data = parameter.data.to(memory_format=layout)
     first, second = layers(7 * 7 * 64, 128, 10)
-    dense = [tensor.requires_grad_() for tensor in (*first, *second)]
-    adam = torch.optim.Adam([*convolutions.parameters(), *dense], lr=1e-3, fused=True)
     images, labels = torch.randn(64, 1, 28, 28).to(memory_format=layout), torch.randint(10, (64,))
 
-    def step() -> None:
+    def loss() -> Tensor:
         hidden = images
         for convolution in convolutions:
             # Pooling commutes with ReLU, and leaves it a quarter of the work.
             hidden = functional.max_pool2d(convolution(hidden), 2).relu_()
         # With the channels last, flattening copies nothing.
         hidden = functional.linear(hidden.permute(0, 2, 3, 1).flatten(1), *first).relu_()
-        loss = functional.cross_entropy(functional.linear(hidden, *second), labels)
-        adam.zero_grad()
-        torch.autograd.backward(loss)
-        adam.step()
+        return functional.cross_entropy(functional.linear(hidden, *second), labels)
+
+    return minimizing(loss, (*convolutions.parameters(), *first, *second))
+
+
+def lstm_step() -> Step:
+    lstm, [head] = LSTM(62, 200, num_layers=2), layers(200, 62)  # This runs on oneDNN.
+    x, labels = torch.randn(50, 32, 62), torch.randint(62, (50 * 32,))
+
+    def loss() -> Tensor:
+        return functional.cross_entropy(functional.linear(lstm(x)[0].flatten(0, 1), *head), labels)
+
+    return minimizing(loss, (*lstm.parameters(), *head))
+
+
+def lstm_stream() -> Step:
+    weights = [parameter.detach() for parameter in LSTMCell(16, 32).parameters()]
+    [head] = layers(32, 1)
+    x, state = torch.randn(1, 16), (torch.zeros(1, 32), torch.zeros(1, 32))
+
+    def step() -> None:
+        nonlocal state
+        state = torch.lstm_cell(x, state, *weights)
+        functional.linear(state[0], *head)
 
     return step
+
+
+class SurrogateStep(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, excess: Tensor) -> Tensor:
+        context.save_for_backward(excess)
+        return (excess > 0).float()
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> Tensor:
+        excess: Tensor = context.saved_tensors[0]
+        return (1 - excess.abs()).relu_().mul_(0.3).mul_(slopes[0])
+
+
+def alif_step() -> Step:
+    from_input, recurrent = torch.randn(20, 128) / 20**0.5, torch.randn(128, 128) / 128**0.5
+    [head] = layers(128, 10)
+    x, labels = torch.randn(100, 50, 20), torch.randint(10, (50,))
+
+    def loss() -> Tensor:
+        voltage = adaptation = spikes = refractory = total = torch.zeros(50, 128)
+        for drive in (x @ from_input).unbind():
+            adaptation = torch.lerp(spikes, adaptation, 0.99)
+            threshold = 0.1 + 1.7 * adaptation
+            leaked = torch.lerp(torch.addmm(drive, spikes, recurrent), voltage, 0.95)
+            voltage = torch.addcmul(leaked, spikes, threshold, value=-1)
+            fired = SurrogateStep.apply(voltage / threshold - 1)
+            spikes = fired.masked_fill(refractory > 0.1, 0)
+            refractory = torch.add(refractory - 1, spikes.detach(), alpha=2).clamp_(0, 2)
+            total = total + spikes
+        return functional.cross_entropy(functional.linear(total / len(x), *head), labels)
+
+    return minimizing(loss, (from_input, recurrent, *head))
+
+
+def speech_step() -> Step:
+    front, lstm, (back, head) = layers(494, 512, 512, 512), LSTM(512, 512), layers(512, 512, 29)
+    x, labels = torch.randn(100, 16, 494), torch.randint(1, 29, (16, 20))
+    frames, letters = torch.full((16,), 100), torch.full((16,), 20)
+
+    def clipped(hidden: Tensor, layer: tuple[Tensor, Tensor]) -> Tensor:
+        return functional.hardtanh(functional.linear(hidden, *layer), 0, 20)
+
+    def loss() -> Tensor:
+        logits = functional.linear(clipped(lstm(reduce(clipped, front, x))[0], back), *head)
+        return functional.ctc_loss(logits.log_softmax(-1), labels, frames, letters)
+
+    return minimizing(loss, chain(*front, lstm.parameters(), back, head))
 
 
 def dqn_step() -> Step:
@@ -95,11 +169,19 @@ def elementwise_chain() -> Step:
 
 INFERENCE: Workloads = {
     "policy_infer": policy_infer,
+    "lstm_stream": lstm_stream,
     "gemm_256": partial(gemm, 256),
     "gemm_1024": partial(gemm, 1024),
     "elementwise_chain": elementwise_chain,
 }
-TRAINING: Workloads = {"mlp_step": mlp_step, "cnn_step": cnn_step, "dqn_step": dqn_step}
+TRAINING: Workloads = {
+    "mlp_step": mlp_step,
+    "cnn_step": cnn_step,
+    "dqn_step": dqn_step,
+    "lstm_step": lstm_step,
+    "alif_step": alif_step,
+    "speech_step": speech_step,
+}
 
 if __name__ == "__main__":
     torch.manual_seed(1)

@@ -4,9 +4,7 @@
 //     training_costs checkpoint SIDE FOLDER     of one dense layer with SIDE x SIDE weights
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdio>
-#include <fstream>
 #include <functional>
 #include <random>
 #include <string>
@@ -14,15 +12,12 @@
 #include <tenon/train.hpp>
 #include <vector>
 
+#include "costs.hpp"
+
 namespace {
 
 using namespace tenon;
-
-double seconds_of(const std::function<void()>& work) {
-  const auto started = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-}
+using costs::seconds_of;
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
@@ -111,22 +106,10 @@ struct OneLayer {
   }
 };
 
-double status_bytes(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != key) {
-  }
-  double kilobytes = 0;
-  if (!(status >> kilobytes)) throw std::runtime_error("/proc/self/status has no " + key);
-  return kilobytes * 1024;
-}
-
 void print_cost(const char* name, const std::function<void()>& work) {
-  std::ofstream("/proc/self/clear_refs") << "5";  // Resets the peak.
-  const double before = status_bytes("VmRSS:");
-  const double seconds = seconds_of(work);
-  std::printf(R"("%s": {"seconds": %.3f, "extra_bytes": %.0f})", name, seconds,
-              status_bytes("VmHWM:") - before);
+  double seconds = 0;
+  const double extra_bytes = costs::rise_of_peak([&] { seconds = seconds_of(work); });
+  std::printf(R"("%s": {"seconds": %.3f, "extra_bytes": %.0f})", name, seconds, extra_bytes);
 }
 
 void time_checkpoint(int size, const std::filesystem::path& folder) {

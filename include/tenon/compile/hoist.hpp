@@ -90,7 +90,7 @@ class Hoisting::Rewriting {
     }
     if (needs_blocks()) open_outer_loop();
     for (int id = loop_ + 1; id < scan_; ++id) {
-      if (split_[id].at_hand && split_[id].early) whole(id);
+      if (split_[id].before || (split_[id].early && !split_[id].batches)) whole(id);
     }
     write_loop();
     for (int id = loop_ + 1; id < scan_; ++id) {
@@ -214,9 +214,8 @@ class Hoisting::Rewriting {
       const Value sequence = pass_.value(source_.operand(id, 0));
       return blocks_ ? block_of(sequence, blocks_) : sequence;
     }
-    // Views of one value share its stack, except that a slice has no use for all of it.
-    const bool is_shown = marks.batches && is_weightless(node.kind) && node.kind != Kind::slice;
-    if (!marks.at_hand && !is_shown) return stacked(closed_, pass_.value(id));
+    if (!marks.at_hand && !(marks.batches && LoopSplit::is_shown(node.kind)))
+      return stacked(closed_, pass_.value(id));
 
     Vec<StepsOperand> operands;
     for (int k = 0; k < node.count; ++k) {

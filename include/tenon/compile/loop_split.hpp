@@ -22,6 +22,7 @@ class LoopSplit {
     bool held;       // it leads to something that stays in the loop
     bool is_factor;  // of a product that folds, so it is stacked in any case
     int readers;
+    int late_readers;
   };
 
   /// Whether anything is computed for all steps at once.
@@ -41,12 +42,16 @@ class LoopSplit {
     if (traits_.guarded || traits_.block >= 0) return;
     choose_early();
     choose_late();
+    find_at_hand();
     find_folds();
   }
 
   constexpr const Marks& operator[](int id) const {
     return marks_.data[id > loop_ ? id - loop_ : 0];
   }
+
+  /// Views of one value share its stack, except that a slice has no use for all of it.
+  static constexpr bool is_shown(Kind kind) { return is_weightless(kind) && kind != Kind::slice; }
 
   /// The operands that matter once gradients are expanded. Those of an After include its effects.
   static constexpr int operand_count(const Node& node) {
@@ -150,13 +155,26 @@ class LoopSplit {
     }
     for (int id = loop_ + 1; id < scan_; ++id) {
       Marks& own = at(id);
-      if (!live_[id] || !own.varies) continue;
-      const bool may_move = !own.before && !own.held;
-      const bool weightless = own.batches && is_weightless(code_.nodes[id].kind);
-      own.after = may_move && !weightless && is_worth_moving(id);
-      own.at_hand = weightless;
+      if (!own.batches || own.before || own.held) continue;
+      own.after = !is_weightless(code_.nodes[id].kind) && is_worth_moving(id);
+      for_operands(id, [&](int operand) { own.after = own.after || at(operand).after; });
+    }
+    // What only those read goes along, if that needs no further stack.
+    for (int id = scan_ - 1; id > loop_; --id) {
+      Marks& own = at(id);
+      const bool is_free = own.early || is_shown(code_.nodes[id].kind);
+      own.after = own.after || (own.batches && !own.before && !own.held && is_free &&
+                                own.readers > 0 && own.late_readers == own.readers);
+      if (own.after) for_operands(id, [&](int operand) { ++at(operand).late_readers; });
+    }
+  }
+
+  constexpr void find_at_hand() {
+    for (int id = loop_ + 1; id < scan_; ++id) {
+      Marks& own = at(id);
+      const bool weightless = is_weightless(code_.nodes[id].kind);
+      own.at_hand = own.batches && weightless;
       for_operands(id, [&](int operand) {
-        own.after = own.after || (may_move && at(operand).after);
         own.at_hand = own.at_hand && (!at(operand).varies || at(operand).at_hand);
       });
       own.at_hand = own.at_hand || own.before || own.after || (own.early && !own.batches);
