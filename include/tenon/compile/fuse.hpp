@@ -40,6 +40,8 @@ inline constexpr int max_group_nodes = 24;
 inline constexpr int max_cell_nodes = 56;
 inline constexpr int max_group_operands = 74;
 inline constexpr int max_group_writes = 16;
+/// An epilogue sees narrow columns, so a large cell is faster as a kernel of its own.
+inline constexpr int max_cell_epilogue = 12;
 
 class Fusion {
  public:
@@ -135,7 +137,8 @@ class Fusion {
     if (code_.nodes.data[root].kind == Kind::reduce) {
       return node.kind == Kind::map && readers.latest == root && readers.write == 0;
     }
-    if (epilogues_ == Epilogues::any) return node.kind == Kind::map || !group.has_product;
+    if (node.region != 0 && group.nodes >= max_cell_epilogue && (group.has_product || node.kind != Kind::map)) return false;
+ if (epilogues_ == Epilogues::any) return node.kind == Kind::map || !group.has_product;
     if (node.kind == Kind::map) return !group.has_product;
     return epilogues_ == Epilogues::bias && group.nodes == 1 && node.kind == Kind::matmul &&
            adds_bias(root, id);

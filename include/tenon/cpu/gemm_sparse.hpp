@@ -66,12 +66,12 @@ class SparseProduct {
     int depth;
   };
 
-  /// Whether a sample has a sixth of nonzeros at most.
+  /// Whether a sample has a fifth of nonzeros at most.
   static bool seems_sparse(Matrix<T> a, Index rows, Index depth) {
     constexpr int samples = 120;
     int found = 0;
     std::uint64_t bits = 0;
-    for (int i = 0; i < samples && found <= samples / 6; ++i) {
+    for (int i = 0; i < samples && found <= samples / 5; ++i) {
       bits += 0x9E3779B97F4A7C15U;
       const auto row =
           static_cast<Index>(((bits >> 48U) * static_cast<std::uint64_t>(rows)) >> 16U);
@@ -79,7 +79,7 @@ class SparseProduct {
           static_cast<Index>(((bits >> 24U & 0xFFFFU) * static_cast<std::uint64_t>(depth)) >> 16U);
       found += *a.from(row, k).data != 0 ? 1 : 0;
     }
-    return found <= samples / 6;
+    return found <= samples / 5;
   }
 
   /// It errs on the safe side if a sum overflows.
