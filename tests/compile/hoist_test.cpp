@@ -14,7 +14,7 @@ constexpr Dim<"steps"> steps;
 constexpr Dim<"width"> width;
 
 /// A user's own LSTM, with an embedding and a classifier in the cell.
-template <auto Width>
+template <auto Width, auto Steps = steps>
 struct Handmade {
   static constexpr void define(Graph<Handmade>& g) {
     const auto cell = [](auto carry, auto token) {
@@ -26,7 +26,7 @@ struct Handmade {
       return std::pair{std::tuple{h, c}, cross_entropy(dense<9>("out", h), token)};
     };
     auto zeros = constant<float, batch, Width>(g, 0);
-    auto loss = mean(scan(cell, std::tuple{zeros, zeros}, input<int, steps, batch>(g, "x")).second);
+    auto loss = mean(scan(cell, std::tuple{zeros, zeros}, input<int, Steps, batch>(g, "x")).second);
     output("loss", loss);
     action(g, "train", Adam{}.minimize(loss));
   }
@@ -59,6 +59,13 @@ TEST_CASE("a step of a user's LSTM is one product and one map, in either directi
   CHECK(cells_of<Handmade<8>>("loss") == std::vector<std::vector<Kind>>{forward});
   CHECK(cells_of<Handmade<8>>("train") == std::vector{forward, backward});
   CHECK(cells_of<Handmade<width>>("train") == std::vector{forward, backward});
+}
+
+TEST_CASE("the graph does not grow with a fixed length") {
+  const auto size = []<class Net>(Net) {
+    return Pipeline(detail::record<Net>(), {"train"}, Epilogues::any).hoisted.code.nodes.size;
+  };
+  CHECK(size(Handmade<8, 1'000'000>{}) == size(Handmade<8>{}));
 }
 
 }  // namespace

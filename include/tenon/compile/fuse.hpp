@@ -137,8 +137,10 @@ class Fusion {
     if (code_.nodes.data[root].kind == Kind::reduce) {
       return node.kind == Kind::map && readers.latest == root && readers.write == 0;
     }
-    if (node.region != 0 && group.nodes >= max_cell_epilogue && (group.has_product || node.kind != Kind::map)) return false;
- if (epilogues_ == Epilogues::any) return node.kind == Kind::map || !group.has_product;
+    if (node.region != 0 && group.nodes >= max_cell_epilogue &&
+        (group.has_product || node.kind != Kind::map))
+      return false;
+    if (epilogues_ == Epilogues::any) return node.kind == Kind::map || !group.has_product;
     if (node.kind == Kind::map) return !group.has_product;
     return epilogues_ == Epilogues::bias && group.nodes == 1 && node.kind == Kind::matmul &&
            adds_bias(root, id);
