@@ -26,7 +26,7 @@ struct Pipeline {
       : recorded(std::move(graph)) {
     using namespace tenon::detail;
     expanded = expand(::view_of<Program>(recorded));
-    hoisted = hoist(::view_of<Program>(expanded));
+    hoisted = hoist(::view_of<Program>(expanded), 3);  // Short sequences then take several blocks.
     const auto program = ::view_of<Program>(hoisted);
     Vec<int> entries;
     for (const char* name : names) entries.push(program.tables.find(Space::results, name));

@@ -14,8 +14,8 @@ inline constexpr Index hoisted_steps = 128;
 
 class Hoisting {
  public:
-  constexpr explicit Hoisting(const Program& expanded)
-      : program_(expanded),
+  constexpr Hoisting(const Program& expanded, Index block_limit)
+ : program_(expanded), block_limit_(block_limit),
         source_(expanded.code),
         graph_(expanded.tables, 2 * source_.nodes.size),
         renamed_(source_.nodes.size),
@@ -56,8 +56,9 @@ class Hoisting {
   constexpr int translate(int id);
 
   Program program_;
-  Code source_;
-  Recorder graph_;
+ Index block_limit_;
+ Code source_;
+ Recorder graph_;
   Vec<int> renamed_;
   Vec<int> next_;  // from a loop to its scan, and on through that one's results
   Vec<bool> live_;
@@ -108,7 +109,7 @@ class Hoisting::Rewriting {
     const bool in_block =
         loop.region != 0 && LoopTraits::of(source_.nodes[loop.region].attribute).block >= 0;
     return split_.moves_any && loop.origin == 0 && !in_block &&
-           (steps_ < 0 || steps_ > hoisted_steps);
+           (steps_ < 0 || steps_ > pass_.block_limit_);
   }
 
   /// Those of the carries that are needed.
@@ -129,7 +130,7 @@ class Hoisting::Rewriting {
 
   constexpr void open_outer_loop() {
     pass_.follow(loop_);
-    blocks_ = open_blocks(&graph_, steps_, hoisted_steps, traits_.backwards);
+    blocks_ = open_blocks(&graph_, steps_, pass_.block_limit_, traits_.backwards);
     steps_ = block_extent(blocks_);
     for_carries_and_nexts(
         [&](int carry, int) { between_blocks_[carry - loop_] = carry_in(blocks_, carry).id; });
@@ -314,9 +315,9 @@ constexpr bool has_loop(const Code& code) {
   return false;
 }
 
-constexpr ProgramOf<Vec> hoist(const Program& expanded) {
+constexpr ProgramOf<Vec> hoist(const Program& expanded, Index block_limit = hoisted_steps) {
   stop_speculation();
-  return Hoisting(expanded).run();
+  return Hoisting(expanded, block_limit).run();
 }
 
 }  // namespace tenon::detail
