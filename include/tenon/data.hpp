@@ -1,6 +1,8 @@
 // Reading and ordering data. Link to tenon::data, or add -lz.
 #pragma once
 
+#include <tenon/data/bucketing.hpp>
 #include <tenon/data/dataset.hpp>
 #include <tenon/data/idx.hpp>
+#include <tenon/data/padding.hpp>
 #include <tenon/data/shuffle.hpp>

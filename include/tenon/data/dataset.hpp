@@ -7,6 +7,8 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <tenon/data/bucketing.hpp>
+#include <tenon/data/padding.hpp>
 #include <tenon/data/record.hpp>
 #include <tenon/data/shuffle.hpp>
 #include <vector>
@@ -21,6 +23,13 @@ struct BatchOptions {
 struct ShuffleOptions {
   std::uint64_t seed = 0;
   bool drop_last = false;
+};
+
+struct BucketOptions {
+  std::uint64_t seed = 0;
+  bool drop_last = false;
+  /// How many batches' items are sorted together. More save padding, and fewer mix better.
+  std::size_t pool = detail::default_pool;
 };
 
 struct SplitOptions {
@@ -43,8 +52,16 @@ inline std::vector<std::size_t> shuffled(const std::vector<std::size_t>& items, 
   return order;
 }
 
-/// A row-major array whose first axis counts the items. Its rank is fixed if that of `Data` is.
 template <class Data>
+concept ColumnData = HostArray<Data> || is_ragged<std::remove_cvref_t<Data>>;
+
+template <class Array, auto... LengthKey>
+auto as_column(Ragged<Array, LengthKey...> sequences) {
+  return sequences;
+}
+
+/// A row-major array whose first axis counts the items. Its rank is fixed if that of `Data` is.
+template <HostArray Data>
 auto as_column(Data&& data) {
   using T = HostElement<Data>;
   constexpr int rank = shown_shape<std::remove_cvref_t<Data>>.rank;
@@ -60,7 +77,7 @@ auto as_column(Data&& data) {
 }
 
 template <auto Key, class Column>
-Feed<Key, Column> take_rows(const Feed<Key, Column>& field, std::span<const std::size_t> items) {
+auto take_rows(const Feed<Key, Column>& field, std::span<const std::size_t> items) {
   const Column& column = field.data;
   auto shape = column.shape();
   const std::size_t width = column.size() / std::max<std::size_t>(shape[0], 1);
@@ -69,22 +86,44 @@ Feed<Key, Column> take_rows(const Feed<Key, Column>& field, std::span<const std:
   auto* next = rows.data();
   for (const std::size_t item : items)
     next = std::copy_n(column.data() + item * width, width, next);
-  return {std::move(rows)};
+  return detail::record_of(Feed<Key, Column>{std::move(rows)});
 }
+
+template <auto Key, class Array, auto... LengthKey>
+auto take_rows(const Feed<Key, Ragged<Array, LengthKey...>>& field,
+               std::span<const std::size_t> items) {
+  PaddedSequences<Array> rows = field.data.pad(items);
+  return detail::record_of(Feed<Key, Array>{std::move(rows.values)},
+                           Feed<LengthKey, decltype(rows.lengths)>{std::move(rows.lengths)}...);
+}
+
+template <class... Feeds>
+auto take_items(const Record<Feeds...>& columns, std::span<const std::size_t> items) {
+  return boost::hana::unpack(columns.fields, [&](const auto&... field) {
+    return detail::joined(detail::take_rows(field, items)...);
+  });
+}
+
+template <class... Key>
+struct NoSequencesToBucket {
+  static_assert(never<Key...>, "tenon: batches are bucketed by a field that was made with padded");
+};
 
 /// A range of records, each made when it is read.
 template <class Columns>
 class Batches : public std::ranges::view_base {
  public:
+  using Batch = decltype(detail::take_items(std::declval<const Columns&>(), {}));
+
   class Iterator {
    public:
-    using value_type = Columns;
+    using value_type = Batch;
     using difference_type = std::ptrdiff_t;
 
     Iterator() = default;
     Iterator(const Batches* batches, std::size_t index) : batches_(batches), index_(index) {}
 
-    Columns operator*() const { return (*batches_)[index_]; }
+    Batch operator*() const { return (*batches_)[index_]; }
     Iterator& operator++() { return *this = {batches_, index_ + 1}; }
     Iterator operator++(int) { return std::exchange(*this, {batches_, index_ + 1}); }
     bool operator==(const Iterator&) const = default;
@@ -97,9 +136,7 @@ class Batches : public std::ranges::view_base {
   Batches(std::shared_ptr<const Columns> columns, ItemList items, std::size_t batch_size,
           bool drop_last)
       : columns_(std::move(columns)), items_(std::move(items)), batch_size_(batch_size) {
-    // A negative size shows here as a huge one.
-    if (const auto size = static_cast<std::ptrdiff_t>(batch_size); size < 1)
-      fail("the batch size is ", size, " but must be at least 1");
+    check_count("the batch size", batch_size);
     size_ = (items_->size() + (drop_last ? 0 : batch_size - 1)) / batch_size;
   }
 
@@ -107,13 +144,10 @@ class Batches : public std::ranges::view_base {
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, size_}; }
 
-  Columns operator[](std::size_t index) const {
+  Batch operator[](std::size_t index) const {
     if (index >= size_) fail("there is no batch ", index, " among ", size_);
     const auto rest = std::span(*items_).subspan(index * batch_size_);
-    const auto items = rest.first(std::min(batch_size_, rest.size()));
-    return boost::hana::unpack(columns_->fields, [&](const auto&... field) {
-      return detail::record_of(detail::take_rows(field, items)...);
-    });
+    return detail::take_items(*columns_, rest.first(std::min(batch_size_, rest.size())));
   }
 
   /// Lets a resumed epoch see that it would not go on as it began.
@@ -155,6 +189,28 @@ class Dataset {
     };
   }
 
+  /// The same, but the items of a batch have similar lengths in the `padded` field `Key`.
+  template <Name Key>
+  auto bucketed_batches(std::size_t batch_size, BucketOptions options = {}) const {
+    batches(batch_size);
+    check_count("the pool of batches", options.pool);
+    std::vector<std::size_t> lengths;
+    const auto& column = tenon::get<Key>(*columns_);
+    if constexpr (is_ragged<std::remove_cvref_t<decltype(column)>>) {
+      for (const std::size_t item : *items_) lengths.push_back(column.length(item));
+    } else if constexpr (Columns::position(Key.text) >= 0) {
+      report(NoSequencesToBucket<ShownKey<Key>>{});
+    }
+    return
+        [all = *this, lengths = std::move(lengths), batch_size, options](std::integral auto epoch) {
+          const BucketKey key{options.seed, static_cast<std::uint64_t>(epoch), options.pool};
+          std::vector<std::size_t> order = bucketed_order(lengths, batch_size, key);
+          for (std::size_t& item : order) item = (*all.items_)[item];
+          return Batches<Columns>(all.columns_, item_list(std::move(order)), batch_size,
+                                  options.drop_last);
+        };
+  }
+
   /// Two parts with no item in common, each in the old order. The second has this share of them.
   std::pair<Dataset, Dataset> split(double share, SplitOptions options = {}) const {
     if (const bool valid = share > 0 && share < 1; !valid)
@@ -179,37 +235,41 @@ class Dataset {
 
 struct ColumnLength {
   const char* name;
-  std::size_t rank;
-  const std::size_t* shape;
+  std::size_t items;
 };
 
 template <auto Key, class Column>
 ColumnLength length_of(const Feed<Key, Column>& column) {
-  return {Key.text, column.data.dimension(), column.data.shape().data()};
+  if constexpr (is_ragged<Column>) {
+    return {Key.text, column.data.size()};
+  } else {
+    if (column.data.dimension() == 0)
+      fail("a dataset's '", Key.text, "' has no axis to count items along");
+    return {Key.text, column.data.shape()[0]};
+  }
 }
 
 inline ItemList all_items(std::initializer_list<ColumnLength> columns) {
   const ColumnLength& first = *columns.begin();
   for (const ColumnLength& column : columns) {
-    if (column.rank == 0) fail("a dataset's '", column.name, "' has no axis to count items along");
-    if (*column.shape != *first.shape) {
-      fail("a dataset's '", first.name, "' has ", *first.shape, " items, but '", column.name,
-           "' has ", *column.shape, "; a flat range counts as one number an item");
+    if (column.items != first.items) {
+      fail("a dataset's '", first.name, "' has ", first.items, " items, but '", column.name,
+           "' has ", column.items, "; a flat range counts as one number an item");
     }
   }
-  std::vector<std::size_t> items(*first.shape);
+  std::vector<std::size_t> items(first.items);
   std::iota(items.begin(), items.end(), std::size_t{0});
   return item_list(std::move(items));
 }
 
 }  // namespace detail
 
-/// Takes an array for each input, with the items along its first axis. It copies those that are not
-/// moved in.
+/// Takes an array for each input, with the items along its first axis, or `padded` sequences.
+/// It copies those that are not moved in.
 ///
 ///     auto [training, held_out] = dataset(feed<"image">(images),
 ///     feed<"label">(labels)).split(0.1);
-template <auto... Keys, detail::HostArray... Data>
+template <auto... Keys, detail::ColumnData... Data>
   requires(sizeof...(Data) > 0)
 // NOLINTNEXTLINE(performance-unnecessary-value-param): arrays are moved out of them.
 auto dataset(detail::Feed<Keys, Data>... feeds) {
