@@ -12,6 +12,7 @@
 #include <tenon/train/predict.hpp>
 #include <tenon/train/progress.hpp>
 #include <tenon/train/schedules.hpp>
+#include <tenon/train/sequence_metrics.hpp>
 #include <tenon/train/show_progress.hpp>
 #include <tenon/train/stop_on_nan.hpp>
 #include <tenon/train/stop_on_signal.hpp>

@@ -21,7 +21,8 @@ add_executable(train train.cpp)
 target_link_libraries(train PRIVATE tenon::tenon)
 
 add_executable(components components.cpp)
-target_link_libraries(components PRIVATE tenon::data tenon::inspect tenon::io tenon::train)
+target_link_libraries(components PRIVATE tenon::data tenon::inspect tenon::io tenon::text
+                                         tenon::train)
 
 enable_testing()
 add_test(NAME train COMMAND train)

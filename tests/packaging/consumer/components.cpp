@@ -3,9 +3,11 @@
 #include <tenon/data.hpp>
 #include <tenon/inspect.hpp>
 #include <tenon/io.hpp>
+#include <tenon/text.hpp>
 #include <tenon/train.hpp>
 
 int main() try {
+  if (tenon::Alphabet("ab").id("b") != 1) return 3;
   const tenon::ProgressBar bar("reading", 1);
   return tenon::read_idx<std::uint8_t, 1>("no such file").size() == 0 ? 1 : 2;
 } catch (const tenon::Error&) {

@@ -1,0 +1,6 @@
+// Alphabets, error rates and CTC decoders. Link to tenon::text.
+#pragma once
+
+#include <tenon/text/alphabet.hpp>
+#include <tenon/text/ctc_greedy.hpp>
+#include <tenon/text/edit_distance.hpp>

@@ -1,0 +1,21 @@
+// What the text tools take.
+#pragma once
+
+#include <concepts>
+#include <ranges>
+#include <string_view>
+
+namespace tenon::detail {
+
+template <class R>
+concept Texts = std::ranges::input_range<R> &&
+                std::convertible_to<std::ranges::range_reference_t<R>, std::string_view>;
+
+/// Not a std::ranges concept, which some of xtensor's views don't meet.
+template <class R>
+concept IdRange = requires(const R& ids) {
+  std::end(ids);
+  requires std::integral<std::remove_cvref_t<decltype(*std::begin(ids))>>;
+};
+
+}  // namespace tenon::detail
