@@ -2,5 +2,6 @@
 #pragma once
 
 #include <tenon/text/alphabet.hpp>
+#include <tenon/text/ctc_beam_search.hpp>
 #include <tenon/text/ctc_greedy.hpp>
 #include <tenon/text/edit_distance.hpp>
