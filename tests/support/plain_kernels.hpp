@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tenon/kernel/ctc.hpp>
 #include <tenon/kernel/opaque.hpp>
 #include <tenon/kernel/scalar.hpp>
+#include <tenon/ops/ctc.hpp>
 #include <tenon/ops/order.hpp>
 #include <tenon/ops/window.hpp>
 #include <vector>
@@ -105,6 +107,96 @@ T window_result(const detail::Launch& launch, const detail::Index* at) {
     }
   }
   return result.value;
+}
+
+/// The textbook's alpha and beta over the 2 * labels + 1 states, in logarithms.
+template <class T>
+struct PlainCtc {
+  using Index = detail::Index;
+  using Row = std::vector<double>;
+  static constexpr double impossible = -std::numeric_limits<double>::infinity();
+
+  detail::CtcItem<T> item;
+  Index states = 2 * item.labels + 1;
+
+  Index class_of(Index state) const {
+    return state % 2 == 0 ? item.blank : item.label(state / 2 + 1);
+  }
+
+  static T& at(const detail::CtcStates<T>& table, Index frame, Index state) {
+    return state % 2 == 0 ? table.blanks(frame)[state / 2] : table.labels(frame)[state / 2 + 1];
+  }
+
+  static double log_add(double a, double b) {
+    if (a == impossible || b == impossible) return a == impossible ? b : a;
+    return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  }
+
+  /// For each frame and state, the paths before it (`direction` 1) or after it (-1), without the
+  /// frame's own score. One more row follows the last frame that is walked.
+  std::vector<Row> paths(Index direction) const {
+    std::vector<Row> rows;
+    Row scored(static_cast<std::size_t>(states), impossible);
+    (direction > 0 ? scored.front() : scored.back()) = 0;
+    for (Index step = 0; step <= item.frames; ++step) {
+      Row& row = rows.emplace_back(scored);
+      for (Index state = 0; state < states; ++state) {
+        double& total = row[static_cast<std::size_t>(state)];
+        for (const Index from : {state - direction, state - 2 * direction}) {
+          if (from >= 0 && from < states && class_of(from) != class_of(state))
+            total = log_add(total, scored[static_cast<std::size_t>(from)]);
+        }
+      }
+      const Index frame = direction > 0 ? step : item.frames - 1 - step;
+      for (Index state = 0; state < states && step < item.frames; ++state) {
+        const auto index = static_cast<std::size_t>(state);
+        scored[index] = row[index] + item.score(frame, class_of(state));
+      }
+    }
+    return rows;
+  }
+
+  void run(tenon::CtcForward, const detail::Launch& launch, Index index) const {
+    const detail::CtcStates<T> table(launch, 0, index);
+    const Index last = detail::CtcItem<T>::all_frames(launch);
+    for (Index frame = 0; frame <= last; ++frame) table.fill(frame, 0);
+    at(table, last, 0) = static_cast<T>(0 - paths(1).back().back());
+  }
+
+  void run(tenon::CtcBackward, const detail::Launch& launch, Index index) const {
+    const detail::CtcStates<T> result(launch, 0, index);
+    const std::vector<Row> before = paths(1);
+    const std::vector<Row> after = paths(-1);
+    for (Index frame = 0; frame < detail::CtcItem<T>::all_frames(launch); ++frame) {
+      result.fill(frame, 0);
+      for (Index state = 0; state < states && frame < item.frames; ++state) {
+        const auto column = static_cast<std::size_t>(state);
+        const double through = before[static_cast<std::size_t>(frame)][column] +
+                               item.score(frame, class_of(state)) +
+                               after[static_cast<std::size_t>(item.frames - 1 - frame)][column];
+        at(result, frame, state) = static_cast<T>(std::exp(through - before.back().back()));
+      }
+    }
+  }
+
+  void run(tenon::CtcClasses, const detail::Launch& launch, Index index) const {
+    using Item = detail::CtcItem<T>;
+    const detail::CtcStates<T> table(launch, Item::table_argument, index);
+    const T factor = *Item::template of_item<T>(launch, Item::factor_argument, 0, index);
+    for (Index frame = 0; frame < Item::all_frames(launch); ++frame) {
+      T* row =
+          Item::template of_item<T>(launch, 0, 1, index) + frame * launch.arguments[0].stride[2];
+      std::fill_n(row, Item::classes(launch), T{0});
+      for (Index state = 0; state < states && frame < item.frames && factor != 0; ++state)
+        row[class_of(state)] += factor * at(table, frame, state);
+    }
+  }
+};
+
+template <std::derived_from<detail::CtcRoutine> Op, class Result, class First, class... Rest>
+void run_plainly(detail::RoutineKernel<Op, Result, First, Rest...>, const detail::Launch& launch) {
+  for (detail::Index item = 0; item < detail::CtcItem<Result>::items(launch); ++item)
+    PlainCtc<Result>{{launch, item}}.run(Op{}, launch, item);
 }
 
 template <class Op, class Result, class First, class... Rest>

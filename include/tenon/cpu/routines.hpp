@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tenon/cpu/ctc.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 #include <tenon/kernel/scalar.hpp>

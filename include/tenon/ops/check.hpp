@@ -24,6 +24,11 @@ struct CheckLength : CheckIndex {
   static constexpr const char* name = "check_length";
 };
 
+/// The same for CTC's blank. A value within the limit is a blank that stands among the labels.
+struct CheckBlank : CheckIndex {
+  static constexpr const char* name = "check_blank";
+};
+
 namespace detail {
 
 /// The entry of an input that `x` comes from by a few steps, or -1.
