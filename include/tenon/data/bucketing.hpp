@@ -39,12 +39,17 @@ inline std::vector<std::size_t> bucketed_order(std::span<const std::size_t> leng
   const auto batch = [&](std::size_t index) {
     return items.begin() + static_cast<std::ptrdiff_t>(std::min(index * batch_size, count));
   };
-  const auto is_shorter = [&](std::size_t a, std::size_t b) { return lengths[a] < lengths[b]; };
+  // Equal lengths keep their shuffled order. Clang 19 warns inside libstdc++ 12's stable_sort.
+  std::vector<std::size_t> place(count);
+  for (std::size_t i = 0; i < count; ++i) place[items[i]] = i;
+  const auto is_shorter = [&](std::size_t a, std::size_t b) {
+    return lengths[a] != lengths[b] ? lengths[a] < lengths[b] : place[a] < place[b];
+  };
   std::size_t last_pool = 0;
   for (std::size_t first = 0; first < whole; first += key.pool) {
     last_pool = first;
     const bool is_last = whole - first <= key.pool;
-    std::stable_sort(batch(first), is_last ? items.end() : batch(first + key.pool), is_shorter);
+    std::sort(batch(first), is_last ? items.end() : batch(first + key.pool), is_shorter);
   }
 
   // The smaller batch comes from anywhere in its pool, or `drop_last` would drop the longest items.
