@@ -46,6 +46,7 @@
 #include <tenon/nn/attention.hpp>
 #include <tenon/nn/convolution.hpp>
 #include <tenon/nn/cross_entropy.hpp>
+#include <tenon/nn/ctc.hpp>
 #include <tenon/nn/dense.hpp>
 #include <tenon/nn/dropout.hpp>
 #include <tenon/nn/embedding.hpp>

@@ -192,8 +192,9 @@ TEST_CASE("CTC refuses lengths and labels that can't be") {
               with({{0, -1}}, 3, 3));
   CHECK_ERROR("'targets' gives 4, which is out of range for the 4 classes", with({{0, 4}}, 3, 2));
   CHECK_ERROR("'targets' gives -1", with({{-1, 0}}, 3, 1));
-  CHECK_ERROR("'targets' gives 2", with({{0, blank}}, 3, 2));
-  CHECK_ERROR(" 2, which is out of range for the 2 ", with({{0, 1}}, 3, 2, 2));
+  CHECK_ERROR("'targets' gives 2, which is out of range for a label, since it is the blank",
+              with({{0, blank}}, 3, 2));
+  CHECK_ERROR("blank gives 2, which is out of range for the 2 classes", with({{0, 1}}, 3, 2, 2));
 }
 
 struct Skipping {

@@ -1,28 +1,16 @@
 // UTF-8 by the strict rules: the shortest forms, and no surrogates.
 #pragma once
 
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
+#include <tenon/core/code_points.hpp>
 
 namespace tenon::detail {
 
 /// The length of the character that `text` starts with, or 0 if that isn't UTF-8.
 inline std::size_t utf8_character_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(first));
-  if (length == 0) return 1;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  std::uint32_t code = first & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80U) return 0;
-    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
-  }
-  constexpr std::uint32_t least[] = {0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < least[length - 2] || code > 0x10FFFF || is_surrogate ? 0 : length;
+  return first_code_point(text).bytes;
 }
 
 /// Puts U+FFFD for each byte that is not part of a character.

@@ -35,7 +35,8 @@ template <class... KernelAndLine>
 struct NoGradient {
   static_assert(
       never<KernelAndLine...>,
-      "tenon: the run needs this opaque kernel's gradient; use custom_gradient or stop_gradient");
+      "tenon: the run needs this opaque kernel's gradient, or a second derivative of ctc_loss; "
+      "use custom_gradient or stop_gradient");
 };
 template <class... NameAndLine>
 struct NotAssignable {

@@ -272,6 +272,10 @@ class Workspace {
                   index, ", which is out of range for ", range, " at ",
                   describe(check.site).view());
     };
+    if (check.op == op_id<CheckBlank> && index >= limit)
+      fail(explain("the option blank", join("the ", limit, " classes")));
+    if (check.op == op_id<CheckBlank>)
+      fail(explain("a tensor of labels", "a label, since it is the blank,"));
     if (check.op == op_id<CheckLength>)
       fail(explain("a tensor of lengths", join("a length from 0 to ", limit - 1)));
     if (check.op == op_id<CheckLabel>)

@@ -15,7 +15,7 @@ struct Net {
     auto loss = sum(ctc_loss(scores, targets, lengths, targets));
 #elif defined(CTC_BLANK)  // out of range | blank
     auto loss = sum(ctc_loss(scores, targets, {.blank = 5}));
-#elif defined(CTC_SECOND_DERIVATIVE)  // the run needs
+#elif defined(CTC_SECOND_DERIVATIVE)  // a second derivative of ctc_loss
     auto loss = sum(gradient(sum(ctc_loss(scores, targets)), scores));
 #else
     auto loss = sum(ctc_loss(scores, targets, lengths, lengths, {.blank = 4}));
