@@ -4,31 +4,24 @@
 //     ./dev run fashion_mnist --model cnn --checkpoint-dir run --log-dir run
 //
 // Kill it at any moment and start it again: it ends with the same weights. Read the layers and
-// `Classifier` first, then `train_and_test`; the rest is data and flags.
+// `Classifier` first, then `train_and_test`; the headers beside this file have the data and flags.
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <array>
 #include <chrono>
-#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
-#include <filesystem>
-#include <optional>
-#include <stdexcept>
 #include <string>
-#include <tenon/data.hpp>
 #include <tenon/tenon.hpp>
 #include <tenon/train.hpp>
-#include <thread>
-#include <utility>
+
+#include "fashion_pictures.hpp"
+#include "optional_hooks.hpp"
+#include "training_flags.hpp"
 
 using namespace tenon;
+using namespace examples;
 
 namespace {
-
-constexpr int side = 28;
-constexpr int pixels = side * side;
 
 // A layer, or a stack of them, is a plain function. Each `dense` and `conv2d` declares its own
 // parameters: fc1.weight, fc1.bias and so on.
@@ -68,80 +61,31 @@ struct Classifier {
   }
 };
 
-struct Options {
-  std::string model = "mlp";
-  std::string data = "/usr/share/datasets/fashion-mnist";
-  std::string checkpoint_dir;
-  std::string log_dir;
-  int checkpoint_steps = 0;
-  int epochs = 12;
-  unsigned batch_size = 128;
-  float learning_rate = 1e-3F;
-  std::uint64_t seed = 1;
-  int threads = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-};
-
-/// `part` is "train" or "t10k". The files may have been unpacked.
-auto read_pictures(const std::filesystem::path& folder, const std::string& part) {
-  const auto find = [&](const std::string& name) {
-    const auto unpacked = folder / (part + name);
-    return std::filesystem::is_regular_file(unpacked) ? unpacked : folder / (part + name + ".gz");
-  };
-  const auto image_file = find("-images-idx3-ubyte");
-  const auto images = read_idx<std::uint8_t, 3>(image_file);
-  const auto labels = read_idx<std::uint8_t, 1>(find("-labels-idx1-ubyte"));
-  if (labels.size() == 0 ||
-      images.shape() != std::array<std::size_t, 3>{labels.size(), side, side}) {
-    throw std::runtime_error("'" + image_file.string() +
-                             "' must hold 28x28 pictures, one for each" + " of the " +
-                             std::to_string(labels.size()) + " labels and at least one");
-  }
-  auto rows = xt::xtensor<std::uint8_t, 2>::from_shape({labels.size(), pixels});
-  std::copy_n(images.data(), images.size(), rows.data());
-  // The names are the graph's inputs. Misspell one, and `fit` won't compile.
-  return dataset(feed<"image">(std::move(rows)), feed<"label">(xt::cast<std::int64_t>(labels)));
-}
-
 /// Returns the exit status.
 template <class Net>
-int train_and_test(const Options& options) {
-  // A hook that is an empty optional is switched off.
-  std::optional<Checkpointing> checkpoints;
-  std::optional<StopOnSignal> signals;
-  if (!options.checkpoint_dir.empty()) {
-    checkpoints.emplace(
-        options.checkpoint_dir,
-        CheckpointOptions{.every_steps = options.checkpoint_steps, .best = "validation_accuracy"});
-    signals.emplace();
-  }
-  std::optional<TensorBoard> board;
-  std::optional<CsvLog> log;
-  if (!options.log_dir.empty()) {
-    board.emplace(options.log_dir);
-    log.emplace(std::filesystem::path(options.log_dir) / "log.csv");
-  }
-
-  const auto [training, held_out] = read_pictures(options.data, "train").split(0.05);
-  const auto test = read_pictures(options.data, "t10k");
+int train_and_test(const TrainingFlags& flags, const std::string& folder) {
+  OptionalHooks hooks(flags, "validation_accuracy");
+  const auto [training, held_out] = read_pictures(folder, "train").split(0.05);
+  const auto test = read_pictures(folder, "t10k");
   const auto accuracy = [] { return metric<"logits", "label">("accuracy", Accuracy{}); };
 
   // The model owns the weights and Adam's state. The seed fixes the result, on any thread count.
-  Model<Net> model({.seed = options.seed, .threads = options.threads});
-  model.template set<"train.learning_rate">(options.learning_rate);
+  Model<Net> model({.seed = flags.seed, .threads = flags.threads});
+  model.template set<"train.learning_rate">(flags.learning_rate);
 
   const auto started = std::chrono::steady_clock::now();
   // Runs "loss" and "train" on each batch. Smaller steps in the last quarter let the weights
   // settle.
   const FitResult result =
-      fit(model, training.shuffled_batches(options.batch_size, {.seed = options.seed}),
-          {.epochs = options.epochs}, validation(held_out.batches(options.batch_size)), accuracy(),
-          StepDecay{.epochs = options.epochs - options.epochs / 4}, StopOnNan(), ShowProgress(),
-          checkpoints, signals, board, log);
+      fit(model, training.shuffled_batches(flags.batch_size, {.seed = flags.seed}),
+          {.epochs = flags.epochs}, validation(held_out.batches(flags.batch_size)), accuracy(),
+          StepDecay{.epochs = flags.epochs - flags.epochs / 4}, StopOnNan(), ShowProgress(),
+          hooks.checkpoints, hooks.signals, hooks.board, hooks.log);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
-  if (result.stop_reason) return StopOnSignal::caught() != 0 ? 128 + StopOnSignal::caught() : 1;
+  if (result.stop_reason) return stopped_status();
 
   // Without "train", a run drops nothing out, computes no gradient and changes nothing.
-  const Figures tested = evaluate(model, test.batches(options.batch_size), accuracy());
+  const Figures tested = evaluate(model, test.batches(flags.batch_size), accuracy());
   std::printf("train_seconds=%.2f train_loss=%.4f test_accuracy=%.4f\n", elapsed.count(),
               result.figures["loss"], tested["accuracy"]);
   return 0;
@@ -150,31 +94,18 @@ int train_and_test(const Options& options) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  Options options;
+  TrainingFlags flags{.epochs = 12};
+  std::string layers = "mlp";
+  std::string folder;
   CLI::App app("Trains a classifier on Fashion-MNIST, and tests it.");
-  app.option_defaults()->always_capture_default();
-  const auto count = CLI::Range(1, 1'000'000);
-  app.add_option("--model", options.model,
-                 "A 784-256-128-10 perceptron, or two convolutions with pooling")
+  add_flags(app, flags);
+  add_pictures_flag(app, folder);
+  app.add_option("--model", layers, "A 784-256-128-10 perceptron, or two convolutions with pooling")
       ->check(CLI::IsMember({"mlp", "cnn"}));
-  app.add_option("--data", options.data, "Folder with the four IDX files; MNIST's work too");
-  app.add_option("--epochs", options.epochs, "Passes over the training set")->check(count);
-  app.add_option("--batch-size", options.batch_size, "Pictures in each step")->check(count);
-  app.add_option("--learning-rate", options.learning_rate,
-                 "Adam's rate, unless resumed; the last quarter of the epochs use a tenth of it")
-      ->check(CLI::Range(0.0, 1.0));
-  app.add_option("--seed", options.seed, "Fixes the first weights and the order of the pictures");
-  app.add_option("--threads", options.threads, "Threads to use")->check(CLI::Range(1, 1024));
-  app.add_option("--checkpoint-dir", options.checkpoint_dir,
-                 "Saves here after each epoch and on Ctrl-C, and resumes from here");
-  app.add_option("--checkpoint-steps", options.checkpoint_steps, "Also saves after this many steps")
-      ->check(CLI::Range(0, 1'000'000'000))
-      ->needs("--checkpoint-dir");
-  app.add_option("--log-dir", options.log_dir, "Writes TensorBoard's files and log.csv here");
   CLI11_PARSE(app, argc, argv);
 
-  return options.model == "cnn" ? train_and_test<Classifier<Layers::cnn>>(options)
-                                : train_and_test<Classifier<Layers::mlp>>(options);
+  return layers == "cnn" ? train_and_test<Classifier<Layers::cnn>>(flags, folder)
+                         : train_and_test<Classifier<Layers::mlp>>(flags, folder);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
