@@ -2,11 +2,13 @@
 #pragma once
 
 #include <tenon/ops/mode.hpp>
+#include <utility>
 
 namespace tenon {
 namespace detail {
 
-/// The variables `label.training` and `label.evaluation`, or the one whose mode a scope has fixed.
+/// The variables `label.training` and `label.evaluation`. The run's mode chooses, even in a scope
+/// that fixes another: a frozen encoder still reads one stream in training and one in validation.
 constexpr Value declare_carried(Recorder& graph, const Label& label, ElementType type, int shape,
                                 double initial) {
   const AtSite at(&graph, label.site());
@@ -17,9 +19,12 @@ constexpr Value declare_carried(Recorder& graph, const Label& label, ElementType
     return declare_source(graph, entry, graph.scope.text,
                           mode == Mode::training ? "training" : "evaluation", graph.sharing);
   };
-  if (graph.mode != Mode::automatic) return declare(graph.mode);
   const Value training = declare(Mode::training);
-  return ByMode::record(training, declare(Mode::evaluation));
+  const Value evaluation = declare(Mode::evaluation);
+  const Mode of_scope = std::exchange(graph.mode, Mode::automatic);
+  const Value chosen = ByMode::record(training, evaluation);
+  graph.mode = of_scope;
+  return chosen;
 }
 
 }  // namespace detail
