@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/runtime/reset_state.hpp>
 #include <tenon/train/batch_run.hpp>
 #include <vector>
 
@@ -83,6 +84,7 @@ auto predict(Model<Net, D>& model, Data&& batches, const A&... arguments) {
     using Run =
         detail::BatchRun<Net, D, detail::Names<Keys...>, detail::FieldsOf<detail::BatchOf<Source>>,
                          boost::hana::tuple<const A*...>>;
+    reset_state(model, {.mode = Mode::evaluation});  // Earlier data must not change the outputs.
     return [&](auto... collected) {
       bool empty = true;
       for (const auto& each : detail::batches_of(batches, 0)) {
