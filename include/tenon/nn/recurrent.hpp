@@ -17,7 +17,7 @@ struct Initial {
 };
 
 /// The items that a stateful layer starts anew in this run: `Reset{flags}`, with a bool for each
-/// item or one for all.
+/// item or one for all. They start from Initial, if that is given.
 template <class Flags>
 struct Reset {
   Flags flags;
@@ -51,7 +51,13 @@ template <class... Options>
 struct BadRecurrentOptions {
   static_assert(never<Options...>,
                 "tenon: a recurrent layer needs at least one layer, and can't be both stateful and "
-                "bidirectional");
+                "bidirectional; only `rnn` has a choice of nonlinearity");
+};
+
+template <class... Input>
+struct InitialIsNeverUsed {
+  static_assert(never<Input...>,
+                "tenon: a stateful layer starts from Initial only where Reset says so; pass both");
 };
 
 template <class... Argument>
@@ -157,12 +163,16 @@ struct RecurrentLayer {
       return Found<InvalidShape<Hidden>>{};
     } else if constexpr (X::rank != 2 && X::rank != 3) {
       return Found<NotASequence<Shown<X>>>{};
-    } else if constexpr (Options.layers < 1 || (Options.stateful && Options.bidirectional)) {
+    } else if constexpr (Options.layers < 1 || (Options.stateful && Options.bidirectional) ||
+                         (Kind != CellKind::rnn &&
+                          Options.cell.nonlinearity != Nonlinearity::tanh)) {
       return Found<BadRecurrentOptions<Shown<X>>>{};
     } else if constexpr (extras_at<-1, Extras...> > 0 || extras_at<0, Extras...> > 1 ||
                          extras_at<1, Extras...> > 1 ||
                          extras_at<2, Extras...> > (Options.stateful ? 1 : 0)) {
       return Found<BadRecurrentArgument<Extras...>>{};
+    } else if constexpr (Options.stateful && extras_at<1, Extras...> > extras_at<2, Extras...>) {
+      return Found<InitialIsNeverUsed<Shown<X>>>{};
     } else {
       return detail::first_of(Found<Fine>{}, extra_mistake<Shapes, state_count(Kind), Extras>(
                                                  typename RecurrentExtra<Extras>::Tensors{})...);

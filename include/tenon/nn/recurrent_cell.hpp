@@ -42,6 +42,8 @@ class RecurrentCell {
                           const CellOptions& options)
       : kind_(kind), nonlinearity_(options.nonlinearity), hidden_(hidden) {
     Recorder& graph = *x.graph;
+    if (kind != CellKind::rnn && nonlinearity_ != Nonlinearity::tanh)
+      graph.report(Problem::out_of_range, -1, "a gated cell's nonlinearity");
     for (int gate = 1; gate <= static_cast<int>(kind); ++gate)
       starts_[gate] = graph.total(starts_[gate - 1], hidden);
     const Index rows = starts_[static_cast<int>(kind)];
