@@ -1,11 +1,17 @@
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <array>
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 #include <support/reference.hpp>
 #include <tenon/tenon.hpp>
 
 namespace {
 std::atomic<long> allocations = 0;
-}
+std::atomic<long> locks = 0;
+}  // namespace
 
 // Counts at the level of malloc, so that OpenMP's allocations show as well as those of `new`.
 #if defined(__has_feature)
@@ -30,6 +36,12 @@ void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
   return ++allocations, __libc_memalign(alignment, bytes);
 }
 #endif
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  static const auto next =
+      reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  return ++locks, next(mutex);
+}
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 
@@ -73,6 +85,42 @@ TEST_CASE("after prepare, run_into allocates nothing at any smaller size") {
     CHECK(count_in_steps(copy) == 0);
     CHECK(count_in_steps(unprepared) > 0);
   }
+}
+
+struct Stream {
+  static constexpr void define(Graph<Stream>& g) {
+    auto x = input<float, 1, batch, 4>(g, "x");
+    output("y", gru<8, RecurrentOptions{.stateful = true}>("gru", x).output);
+  }
+};
+
+TEST_CASE("a stream's steps and resets allocate nothing and take no lock") {
+  const std::array<float, 12> x{1, 2, 3, 4};
+  std::array<float, 24> y{};
+  Model<Stream> model;
+  const auto step = [&](std::size_t items) {
+    model.run_into(into<"y">(std::span(y).first(8 * items)),
+                   feed<"x">(std::span(x).first(4 * items)));
+    return y[0];
+  };
+  std::mutex counted;
+  const long unlocked = locks;
+  const std::lock_guard lock(counted);
+  REQUIRE(locks == unlocked + 1);
+
+  model.prepare<"y">(extent<batch>(3));
+  const long before = allocations + locks;
+  const float first = step(1);
+  const float second = step(3);
+  reset_state(model);
+  const float after_reset = step(2);
+  reset_rows(model, {0, 2}, {.scope = "gru"});
+  const float after_row = step(1);
+  const long after = allocations + locks;
+  CHECK(after == before);
+  CHECK(second != doctest::Approx(first));
+  CHECK(after_reset == doctest::Approx(first));
+  CHECK(after_row == doctest::Approx(first));
 }
 
 }  // namespace
