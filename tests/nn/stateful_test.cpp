@@ -39,7 +39,7 @@ struct Chunked {
 Sequences part(const Sequences& all, std::size_t first, std::size_t end, std::size_t rows = 4) {
   auto some = Sequences::from_shape({end - first, rows, 3});
   for (std::size_t step = first; step < end; ++step)
-    std::copy_n(&all(step, 0, 0), rows * 3, &some(step - first, 0, 0));
+    std::copy_n(&all(step, 0, 0), rows * 3, some.data() + (step - first) * rows * 3);
   return some;
 }
 
@@ -79,17 +79,16 @@ Sequences from_zeros(const Sequences& x) {
   return std::get<0>(from_state({}, x, zeros, zeros));
 }
 
-/// The largest difference between two batches in one item.
-double gap(const Sequences& a, const Sequences& b, std::size_t row) {
-  REQUIRE(a.shape(0) == b.shape(0));
-  double largest = 0;
+bool is_same_item(const Sequences& a, const Sequences& b, std::size_t row) {
+  REQUIRE(a.shape() == b.shape());
+  bool is_close = true;
   for (std::size_t at = 0; at < a.shape(0) * 3; ++at)
-    largest = std::max(largest, std::abs(a(at / 3, row, at % 3) - b(at / 3, row, at % 3)));
-  return largest;
+    is_close = is_close && std::abs(a(at / 3, row, at % 3) - b(at / 3, row, at % 3)) < 1e-12;
+  return is_close;
 }
 
 /// Runs the second half of the sequences, and says of each item whether it goes on (g) from the
-/// first half or starts anew (n).
+/// first half, starts anew (n) or does neither (?).
 template <class D>
 std::string second_half(Model<Chunked, D>& model, const Flags& reset = Flags({4}, false)) {
   const Sequences x = part(sequences(), 3, 6);
@@ -99,8 +98,10 @@ std::string second_half(Model<Chunked, D>& model, const Flags& reset = Flags({4}
   const Sequences going_on = part(from_zeros(sequences()), 3, 6);
   const Sequences anew = from_zeros(x);
   std::string found;
-  for (std::size_t row = 0; row < 4; ++row)
-    found += gap(y, going_on, row) < 1e-12 ? "g" : gap(y, anew, row) < 1e-12 ? "n" : "?";
+  for (std::size_t row = 0; row < 4; ++row) {
+    const char otherwise = is_same_item(y, anew, row) ? 'n' : '?';
+    found += is_same_item(y, going_on, row) ? 'g' : otherwise;
+  }
   return found;
 }
 
@@ -317,9 +318,9 @@ TEST_CASE("a user's cell carries state by the same rules") {
   CHECK(add({0, 0, 0, 0}) == std::vector<float>{10, 16, 1});
 
   // More rows than one piece of a reset.
-  add(std::vector<float>(2 * 700, 1));
+  add(std::vector<float>(1400, 1));
   reset_state(model);
-  CHECK(std::ranges::count(add(std::vector<float>(2 * 700, 0)), 10.0F) == 700);
+  CHECK(std::ranges::count(add(std::vector<float>(1400, 0)), 10.0F) == 700);
 }
 
 /// h becomes h + x.

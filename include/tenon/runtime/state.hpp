@@ -92,9 +92,10 @@ class State {
       std::fill_n(initial, std::size(initial),
                   static_cast<T>(tables_->entries[entry].initializer.a));
       const Index last = end * row_bytes(entry);
-      for (Index at = first * row_bytes(entry); at < last; at += Index{sizeof initial})
+      for (Index at = first * row_bytes(entry); at < last; at += Index{sizeof initial}) {
         device_.upload(addresses_[entry] + at, initial,
                        std::min(sizeof initial, static_cast<std::size_t>(last - at)));
+      }
       device_.wait();
     });
   }
