@@ -74,6 +74,9 @@ struct Vocabulary {
   static constexpr void define(Graph<Vocabulary>& g) {
     auto words = embedding<9, 4>("words", input<int, batch, frames>(g, "ids"), {.sparse = true});
     auto mixed = transformer_block<2, 8>("block", words, {.causal = true});
+    constexpr RecurrentOptions options{
+        .layers = 2, .batch_first = true, .dropout = 0.1, .stateful = true};
+    mixed = lstm<4, options>("lstm", mixed, Lengths{input<int, batch>(g, "lengths")}).output;
     auto images = conv2d<4, Sides{3, 1}, ConvOptions{.padding = same}>(
         "conv", unsqueeze<1>(pad<1, 1>(mixed)));
     auto [left, right] = chunk<1, 2>(global_max_pool(avg_pool2d<2>(batch_norm("norm", images))));
