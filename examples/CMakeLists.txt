@@ -28,3 +28,19 @@ add_test(NAME fashion_mnist_survives_kills
 add_test(NAME fashion_mnist_without_data COMMAND fashion_mnist --data no-such-folder)
 set_tests_properties(fashion_mnist_without_data PROPERTIES
                      PASS_REGULAR_EXPRESSION "cannot read 'no-such-folder/.*No such file")
+
+add_test(NAME spiking_accuracy COMMAND spiking --threads 1)
+set_tests_properties(spiking_accuracy PROPERTIES # At least 0.83.
+                     PASS_REGULAR_EXPRESSION "test_accuracy=0\\.(8[3-9]|9)[0-9]*\n$")
+
+set(short_text --data ${PROJECT_SOURCE_DIR}/docs/architecture.md --batch-size 8 --window 25 --threads 1)
+add_test(NAME char_lstm_learns COMMAND char_lstm ${short_text} --epochs 4)
+set_tests_properties(char_lstm_learns PROPERTIES # Below 2.8; the letters' frequencies alone give 3.3.
+                     PASS_REGULAR_EXPRESSION "validation_loss=(1\\.|2\\.[0-7])[0-9]*\n$")
+
+add_test(NAME char_lstm_survives_kills
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/survives_kills.sh $<TARGET_FILE:char_lstm>
+                 ${short_text} --epochs 2 --checkpoint-steps 13)
+
+add_test(NAME char_lstm_reads_any_text
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/reads_any_text.sh $<TARGET_FILE:char_lstm>)
