@@ -14,7 +14,7 @@ using namespace tenon;
 template <int Steps>
 struct Stream {
   static constexpr void define(Graph<Stream>& g) {
-    auto x = input<float, Steps, 1, 16>(g, "x");
+    auto x = input<float, Steps, 16>(g, "x");
     auto hidden = lstm<32, RecurrentOptions{.stateful = Steps == 1}>("lstm", x).output;
     output("y", dense<1>("head", pick<0, -1>(hidden)));
   }
@@ -32,12 +32,12 @@ class LstmStream {
     for (int i = 0; i < 3; ++i) step();
     Model<Stream<3>> whole;
     copy_weights(model_, whole);
-    return std::abs(whole.run<"y">(feed<"x">(xt::broadcast(x_, {3, 1, 16})))(0, 0) - y_[0]) < 1e-6;
+    return std::abs(whole.run<"y">(feed<"x">(xt::broadcast(x_, {3, 16})))(0) - y_[0]) < 1e-6;
   }
 
  private:
   Model<Stream<1>> model_{{.seed = 1, .threads = thread_count()}};
-  xt::xtensor<float, 3> x_ = normal({1, 1, 16}, 1);
+  xt::xtensor<float, 2> x_ = normal({1, 16}, 1);
   std::array<float, 1> y_{};
 };
 

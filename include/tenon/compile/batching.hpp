@@ -98,7 +98,8 @@ constexpr Value batched(Node node, const Vec<StepsOperand>& operands, Index step
 /// `x` with the axis of the steps joined to `axis`, which is counted without it.
 constexpr Value steps_joined_to(Value x, int axis) {
   AxisMap map;
-  for (int to = 0; to < x.rank(); ++to) map.set(to, to < axis ? to + 1 : to == axis ? 0 : to);
+  map.set(axis, 0);
+  for (int from = 1; from < x.rank(); ++from) map.set(from <= axis ? from - 1 : from, from);
   const Value moved = rearrange(x, map, x.rank());
   const Extents shape = reduced_shape(moved.extents(), axis_bit(axis), false);
   return regroup(moved, with_extent(shape, axis, joined_extent(moved, axis, axis + 2)));

@@ -15,7 +15,8 @@ inline constexpr Index hoisted_steps = 128;
 class Hoisting {
  public:
   constexpr Hoisting(const Program& expanded, Index block_limit)
- : program_(expanded), block_limit_(block_limit),
+      : program_(expanded),
+        block_limit_(block_limit),
         source_(expanded.code),
         graph_(expanded.tables, 2 * source_.nodes.size),
         renamed_(source_.nodes.size),
@@ -56,9 +57,9 @@ class Hoisting {
   constexpr int translate(int id);
 
   Program program_;
- Index block_limit_;
- Code source_;
- Recorder graph_;
+  Index block_limit_;
+  Code source_;
+  Recorder graph_;
   Vec<int> renamed_;
   Vec<int> next_;  // from a loop to its scan, and on through that one's results
   Vec<bool> live_;

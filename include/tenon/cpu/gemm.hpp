@@ -121,9 +121,9 @@ class Gemm {
     const auto pack = [&](Index first, Index end, int) {
       for (Index column = first * panel_width<T>; column < end * panel_width<T>;
            column += panel_width<T>) {
-        const Index width = std::min(panel_width<T>, columns - column);
-        pack_panel(b.from(0, column), depth, width, kept + panel_start(column, depth),
-                   round_up(width, vector_size<T>));
+        const Index taken = std::min(panel_width<T>, columns - column);
+        pack_panel(b.from(0, column), depth, taken, kept + panel_start(column, depth),
+                   round_up(taken, vector_size<T>));
       }
     };
     share_tasks(threads, divide_up(columns, panel_width<T>),

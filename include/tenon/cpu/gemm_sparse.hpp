@@ -41,13 +41,13 @@ class SparseProduct {
                   for (Index task = first; task < end; ++task) {
                     const Index row = task % down * block_rows;
                     const Index column = task / down * block_columns;
-                    const Index width = std::min(block_columns, columns - column);
+                    const Index taken = std::min(block_columns, columns - column);
                     const Window block{row,
                                        std::min(block_rows, rows - row),
                                        column,
-                                       width,
+                                       taken,
                                        product->sums_,
-                                       round_up(width, chunk)};
+                                       round_up(taken, chunk)};
                     product->multiply(launch, block);
                     epilogue(launch.arguments, block);
                   }

@@ -46,8 +46,8 @@ class RecurrentStack {
 
   /// Within the layer's scope.
   constexpr RecurrentValues record(Value x) {
-    const bool swaps = options_.batch_first && x.rank() == 3;
-    if (swaps) x = swap_axes(x, 0, 1);
+    if (x.rank() == 2) return record_one_item(x);
+    if (options_.batch_first) x = swap_axes(x, 0, 1);
     for (int layer = 0; layer < options_.layers; ++layer) {
       if (layer > 0 && options_.dropout != 0)
         x = record_dropout({"dropout_l", layer - 1}, x, options_.dropout);
@@ -55,7 +55,7 @@ class RecurrentStack {
       if (options_.bidirectional) both[1] = run_direction(x, layer, true);
       x = options_.bidirectional ? joined({both, 2}, x.rank() - 1) : both[0];
     }
-    RecurrentValues results{with_updates(swaps ? swap_axes(x, 0, 1) : x), {}};
+    RecurrentValues results{with_updates(options_.batch_first ? swap_axes(x, 0, 1) : x), {}};
     for (int part = 0; part < state_count(kind_); ++part) {
       const Vec<Value>& lasts = lasts_[part];
       results.last[part] = with_updates(lasts.size == 1 ? lasts[0] : joined(lasts.span(), 0));
@@ -64,6 +64,18 @@ class RecurrentStack {
   }
 
  private:
+  /// As a batch of one, so that carried state has a row and is updated in place.
+  constexpr RecurrentValues record_one_item(Value x) {
+    constexpr Axes items = axis_bit(1);
+    options_.batch_first = false;
+    if (extras_.lengths) extras_.lengths = insert_axes(extras_.lengths, axis_bit(0));
+    for (Value& given : extras_.initial) given = given ? insert_axes(given, items) : given;
+    RecurrentValues results = record(insert_axes(x, items));
+    results.output = drop_axes(results.output, items);
+    for (Value& last : results.last) last = last ? drop_axes(last, items) : last;
+    return results;
+  }
+
   constexpr Value run_direction(Value x, int layer, bool backwards) {
     Text suffix;
     suffix << "_l" << Index{layer} << (backwards ? "_reverse" : "");
@@ -71,36 +83,28 @@ class RecurrentStack {
     Vec<Value> stored;
     Vec<Value> state;
     for (int part = 0; part < state_count(kind_); ++part) {
-      const Extents shape =
-          with_extent(reduced_shape(x.extents(), axis_bit(0), false), x.rank() - 2, hidden_);
-      if (options_.stateful) stored.push(declare_state(x, shape, part, suffix));
+      const int shape = x.graph->intern(Extents{2, {x.extents().extent[1], hidden_}});
+      if (options_.stateful) {
+        const Text name = Text() << (part == 0 ? "h" : "c") << suffix.text;
+        stored.push(declare_carried(*x.graph, name.text, x.type(), shape, 0));
+      }
       state.push(first_state(x, shape, part, options_.stateful ? stored[part] : Value{}));
     }
 
     const ScanResults results = run_steps(cell, x, state, backwards);
     for (int part = 0; part < state.size; ++part) {
-      const Value row = insert_axes(results.lasts[part], axis_bit(0));
-      lasts_[part].push(row);
-      if (options_.stateful)
-        updates_.push(record_assign(stored[part], x.rank() == 2 ? row : results.lasts[part]));
+      lasts_[part].push(insert_axes(results.lasts[part], axis_bit(0)));
+      if (options_.stateful) updates_.push(record_assign(stored[part], results.lasts[part]));
     }
     return results.stacks[0];
   }
 
-  /// Without a batch it has one row.
-  static constexpr Value declare_state(Value x, Extents shape, int part, const Text& suffix) {
-    if (shape.rank == 1) shape = with_inserted(shape, 0, Index{1});
-    Text name;
-    name << (part == 0 ? "h" : "c") << suffix.text;
-    return declare_carried(*x.graph, name.text, x.type(), x.graph->intern(shape), 0);
-  }
-
-  constexpr Value first_state(Value x, const Extents& shape, int part, Value stored) const {
-    Value fresh = stretch(literal(x, 0), x.graph->intern(shape));
+  constexpr Value first_state(Value x, int shape, int part, Value stored) const {
+    Value fresh = stretch(literal(x, 0), shape);
     if (const Value given = extras_.initial[part])
       fresh = drop_axes(cut(given, {0, lasts_[part].size}, 1), axis_bit(0));
     if (!stored) return fresh;
-    if (shape.rank == 1) stored = drop_axes(stored, axis_bit(0));
+
     return extras_.reset ? select(leading_mask(extras_.reset, stored), fresh, stored) : stored;
   }
 
