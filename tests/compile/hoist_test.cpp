@@ -68,4 +68,44 @@ TEST_CASE("the graph does not grow with a fixed length") {
   CHECK(size(Handmade<8, 1'000'000>{}) == size(Handmade<8>{}));
 }
 
+struct Vocabulary {
+  static constexpr void define(Graph<Vocabulary>& g) {
+    const auto cell = [](auto h, auto x) {
+      return std::pair{tanh(h + x), max<1>(dense<50'000>("out", h))};
+    };
+    output(
+        "y",
+        scan(cell, constant<float, batch, 4>(g, 0), input<float, steps, batch, 4>(g, "x")).second);
+  }
+};
+
+TEST_CASE("large values are moved for only a few steps at a time") {
+  auto recorded = detail::record<Vocabulary>();
+  auto expanded = detail::expand(::view_of<detail::Program>(recorded));
+  CHECK(detail::hoist(::view_of<detail::Program>(expanded)).tables.dimensions.end()[-1].limit == 4);
+}
+
+struct ManyCarries {
+  static constexpr void define(Graph<ManyCarries>& g) {
+    auto xs = input<float, steps, 3>(g, "xs");
+    const auto cell = [](auto all, auto x) {
+      float number = 2;
+      for (auto& row : all) {
+        for (auto& each : row) x = each = each * ++number + x;
+      }
+      return all;
+    };
+    const Tensor<ManyCarries, float, 3> one = constant<float, 3>(g, 1);
+    const std::array row{one, one, one, one, one, one, one, one};
+    output("slope", gradient(sum(fold(cell, std::array{row, row, row, row, row}, xs)[4][7]), xs));
+  }
+};
+
+TEST_CASE("a cell with forty carries is cut into kernels that a device can launch") {
+  const Pipeline run(detail::record<ManyCarries>(), {"slope"}, Epilogues::any);
+  const int most = std::ranges::max(run.plan.steps, {}, &detail::Step::count).count;
+  CHECK(most > 40);
+  CHECK(most <= detail::max_arguments);
+}
+
 }  // namespace

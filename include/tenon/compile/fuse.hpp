@@ -105,8 +105,8 @@ class Fusion {
         group.shape = node.kind == Kind::reduce ? code_.nodes.data[operands[0]].shape : node.shape;
       }
       ++group.nodes;
-      group.operands +=
-          node.count + (readers.latest > root ? 1 : 0) - (readers.earliest == root ? 1 : 0);
+      group.operands += node.count + (readers.latest > root || readers.write != 0 ? 1 : 0) -
+                        (readers.earliest == root ? 1 : 0);
       const Placement& placement =
           placements_.data[id] = {.group = root,
                                   .next = placements_.data[root].first_node,

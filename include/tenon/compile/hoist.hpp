@@ -11,6 +11,9 @@ namespace tenon::detail {
 /// Outside gradients, moved work is done for this many steps at a time. That is enough for a large
 /// product, and keeps memory constant in the length.
 inline constexpr Index hoisted_steps = 128;
+/// It is fewer steps if a value would have more elements than this, as the logits of a large
+/// vocabulary would.
+inline constexpr Index hoisted_elements = Index{1} << 23;
 
 class Hoisting {
  public:
@@ -104,13 +107,19 @@ class Hoisting::Rewriting {
   }
 
  private:
+  constexpr Index block_limit() const {
+    Index limit = pass_.block_limit_;
+    while (limit > 1 && split_.largest_moved > hoisted_elements / limit) limit /= 2;
+    return limit;
+  }
+
   /// A gradient has values for all steps in any case, and so has a block.
   constexpr bool needs_blocks() const {
     const Node& loop = source_.nodes[loop_];
     const bool in_block =
         loop.region != 0 && LoopTraits::of(source_.nodes[loop.region].attribute).block >= 0;
-    return split_.moves_any && loop.origin == 0 && !in_block &&
-           (steps_ < 0 || steps_ > pass_.block_limit_);
+    return split_.largest_moved > 0 && loop.origin == 0 && !in_block &&
+           (steps_ < 0 || steps_ > block_limit());
   }
 
   /// Those of the carries that are needed.
@@ -131,7 +140,7 @@ class Hoisting::Rewriting {
 
   constexpr void open_outer_loop() {
     pass_.follow(loop_);
-    blocks_ = open_blocks(&graph_, steps_, pass_.block_limit_, traits_.backwards);
+    blocks_ = open_blocks(&graph_, steps_, block_limit(), traits_.backwards);
     steps_ = block_extent(blocks_);
     for_carries_and_nexts(
         [&](int carry, int) { between_blocks_[carry - loop_] = carry_in(blocks_, carry).id; });

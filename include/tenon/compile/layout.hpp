@@ -127,9 +127,10 @@ constexpr void choose_layouts(const Code& code, TablesOf<Vec>& tables) {
     }
     if (used->kind == Kind::variable) votes.data[used->attribute] += vote;
   }
-  for (int i = 0; i < votes.size; ++i)
-    tables.entries.data[i].transposed =
-        votes.data[i] > 0 && tables.entries.data[i].carried == Mode::automatic;
+  for (int i = 0; i < votes.size; ++i) {
+    Entry& entry = tables.entries.data[i];
+    entry.transposed = votes.data[i] > 0 && entry.carried == Mode::automatic;
+  }
 }
 
 }  // namespace tenon::detail

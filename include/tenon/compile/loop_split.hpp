@@ -25,8 +25,8 @@ class LoopSplit {
     int late_readers;
   };
 
-  /// Whether anything is computed for all steps at once.
-  bool moves_any = false;
+  /// About how many elements a step has of the largest value that is moved. 0 if none is.
+  Index largest_moved = 0;
 
   /// Only `live` nodes count.
   constexpr LoopSplit(const Program& program, const Vec<bool>& live, int loop, int scan)
@@ -66,12 +66,20 @@ class LoopSplit {
   }
 
  private:
-  constexpr Marks& at(int id) { return marks_.data[id > loop_ ? id - loop_ : 0]; }
+  constexpr Marks& at(int id) { return marks_[id - loop_]; }
   constexpr const Extents& shape(int id) const {
     return program_.tables.shapes[code_.nodes[id].shape];
   }
   constexpr bool is_steady_matrix(int id) const {
     return !(*this)[id].varies && shape(id).rank == 2;
+  }
+
+  constexpr Index likely_elements(int id) const {
+    constexpr Index likely_extent = 32;
+    Index count = 1;
+    for (int axis = 0; axis < shape(id).rank && count >> 31 == 0; ++axis)
+      count *= shape(id).extent[axis] < 0 ? likely_extent : shape(id).extent[axis];
+    return count;
   }
 
   /// Those that are in the body.
@@ -178,7 +186,8 @@ class LoopSplit {
         own.at_hand = own.at_hand && (!at(operand).varies || at(operand).at_hand);
       });
       own.at_hand = own.at_hand || own.before || own.after || (own.early && !own.batches);
-      moves_any = moves_any || ((own.before || own.after) && !weightless);
+      if ((own.before || own.after) && !weightless)
+        largest_moved = std::max(largest_moved, likely_elements(id));
     }
   }
 
@@ -192,9 +201,8 @@ class LoopSplit {
   /// Whether summing over the steps can be done to the operands instead.
   constexpr bool is_linear(int id) const {
     const Node& node = code_.nodes.data[id];
-    if (node.kind != Kind::map)
-      return (is_weightless(node.kind) && node.kind != Kind::check) ||
-             node.kind == Kind::assemble || is<Sum>(node);
+    if (is_weightless(node.kind)) return node.kind != Kind::check;
+    if (node.kind != Kind::map) return node.kind == Kind::assemble || is<Sum>(node);
     if (is<Convert>(node))
       return is_floating(node.type) && is_floating(code_.nodes[code_.operand(id, 0)].type);
     return is<Add>(node) || (is<Mul>(node) && (*this)[code_.operand(id, 0)].varies !=

@@ -112,9 +112,10 @@ class SparseProduct {
             add_terms<chunk_vectors>(row, part, sums, accumulate, size);
             continue;
           }
-          for (Index j = 0; column + j < block.columns; j += size)
-            add_terms<1>(row, part.from(0, j), sums + j, accumulate,
-                         std::min(size, block.columns - column - j));
+          for (Index j = 0; column + j < block.columns; j += size) {
+            const Index lanes = std::min(size, block.columns - column - j);
+            add_terms<1>(row, part.from(0, j), sums + j, accumulate, lanes);
+          }
         }
       }
       for (Index row = 0; depth > long_depth && row < block.rows; ++row) {

@@ -255,9 +255,9 @@ class Workspace {
       const Argument& condition = bound.arguments[step.first];
       state_.device().download(&holds, condition.base + condition.offset, sizeof holds);
       state_.device().wait();
-      if (!holds)
-        return bound.repeat(step.target, step.setting != 0) ? step.target
-                                                            : plan.steps[step.target].target;
+      if (holds) return index;
+      const int loop = step.target;
+      return bound.repeat(loop, step.setting != 0) ? loop : plan.steps[loop].target;
     } else if (bound.repeat(step.target, false)) {
       return step.target;
     }
