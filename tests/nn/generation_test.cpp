@@ -1,7 +1,9 @@
 // Teacher forcing and the searches, against the same decoder written as plain loops.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <support/reference.hpp>
+#include <tenon/nn/attention_memory.hpp>
 #include <tenon/nn/beam_search.hpp>
 #include <tenon/nn/greedy_search.hpp>
 #include <tenon/nn/sequence_loss.hpp>
@@ -286,6 +288,48 @@ TEST_CASE("a narrow beam search keeps what has ended, and the best of the rest")
     }
   }
   CHECK(beats_greed > 5);
+}
+
+/// As a transformer's does, the step writes to a cache at its position and attends to that.
+struct Caching {
+  static constexpr void define(Graph<Caching>& g) {
+    auto source = input<double, batch, steps, 2>(g, "source");
+    auto memory = additive_memory<2, 2>("memory", source, Lengths{input<int, batch>(g, "length")});
+    auto step = [&](auto state, auto token) {
+      auto [cache, position] = state;
+      auto x = unsqueeze<1>(embedding<4, 2, double>("tokens", token));
+      auto slots = arange<int, 5>(g);
+      cache = where(unsqueeze<1>(slots == position), broadcast<batch, 5, 2>(x), cache);
+      auto query = squeeze<1>(attention(x, cache, cache, slots <= position));
+      return std::pair{std::pair{cache, position + 1},
+                       3 * dense<symbols>("out", query + attend(memory, query).context)};
+    };
+    Decoder decoder("decoder", step,
+                    std::pair{constant<double, batch, 5, 2>(g, 0), constant<int>(g, 0)}, tokens);
+    auto beams = beam_search<3, 5>(decoder);
+    auto ids = pick<1, 2>(beams.ids);
+    const Lengths lengths{pick<1, 2>(beams.lengths)};
+    auto losses = sequence_cross_entropy(teacher_force(decoder, ids, lengths).logits, ids, lengths);
+    output("searched", pick<1, 2>(beams.scores));
+    output("forced", -sum<1>(losses));
+    output("slope", gradient(sum(losses), source));
+  }
+};
+
+TEST_CASE("a cache follows its beam, so teacher forcing gives a beam's score again") {
+  Model<Caching> model({.seed = 2});
+  Array source = support::random_array({4, 3, 2}, 1);
+  const auto run = [&] {
+    return model.run<"forced", "searched", "slope">(feed<"source">(source),
+                                                    feed<"length">(std::array{3, 1, 2, 0}));
+  };
+  const auto loss = [&] {
+    const auto each = std::get<0>(run());
+    return -std::accumulate(each.begin(), each.end(), 0.0);
+  };
+  const auto [forced, searched, slope] = run();
+  CHECK_CLOSE(searched, forced, 1e-12);
+  CHECK_CLOSE(slope, support::numeric_gradient(source, loss), 1e-6);
 }
 
 }  // namespace
