@@ -34,4 +34,4 @@ LC_ALL=C grep -E '^[a-z]{4,11}$' /usr/share/dict/american-english |
   awk 'NR % 1000 == 0 && NR <= 40000 { printf "%s\r\n", $0 }' >>saved
 "$spelling" --words saved --letters abcdefghijklmnopqrstuvwxyzé --epochs 3 --threads 1 | tee output
 grep -qx "words=43" output
-grep -qE "word_accuracy=(0\.9|1\.0)[0-9]*$" output
+grep -qE "word_accuracy=(0\.9[89]|1\.0)[0-9]*$" output
