@@ -118,7 +118,10 @@ struct Problem {
   void enumerate(std::size_t item, const Sequence& from, std::size_t longest,
                  std::vector<Sequence>& all) const {
     if (from.score == never) return;
-    if (from.ended() || from.ids.size() == longest) return all.push_back(from);
+    if (from.ended() || from.ids.size() == longest) {
+      all.push_back(from);
+      return;
+    }
     for (std::size_t k = 0; k < symbols; ++k)
       enumerate(item, extended(item, from, k), longest, all);
   }

@@ -34,9 +34,9 @@ constexpr Value inherited(Value x, Value parents) {
 /// shapes that it sees in training, what it captures is shared by the beams, and hoisting joins
 /// their products into one. All else is [batch, beams].
 template <int Width, auto Steps, class Use>
-class BeamSearch {
+class DecoderBeams {
  public:
-  constexpr explicit BeamSearch(const Use& use)
+  constexpr explicit DecoderBeams(const Use& use)
       : use_(use),
         end_(use.end()),
         place_(broadcast<Use::items, Width>(arange<std::int64_t, Width>(use.graph()))) {}
@@ -170,7 +170,7 @@ constexpr auto beam_search(Decoder<Step, State>& decoder, const BeamOptions& opt
   } else {
     using Use = detail::Decoding<Step, State>;
     const Use use(decoder, caller);
-    return detail::BeamSearch<Width, Steps, Use>(use).record(options);
+    return detail::DecoderBeams<Width, Steps, Use>(use).record(options);
   }
 }
 
