@@ -44,3 +44,10 @@ add_test(NAME char_lstm_survives_kills
 
 add_test(NAME char_lstm_reads_any_text
          COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/reads_any_text.sh $<TARGET_FILE:char_lstm>)
+
+add_test(NAME spelling_learns_a_list
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/spelling_lists.sh $<TARGET_FILE:spelling>)
+
+add_test(NAME spelling_survives_kills
+         COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/survives_kills.sh $<TARGET_FILE:spelling>
+                 --every 400 --lengths 3 6 --epochs 2 --threads 1 --checkpoint-steps 25)

@@ -44,17 +44,24 @@
 // Layers, losses and optimizers
 #include <tenon/nn/activation.hpp>
 #include <tenon/nn/attention.hpp>
+#include <tenon/nn/attention_memory.hpp>
+#include <tenon/nn/beam_search.hpp>
 #include <tenon/nn/convolution.hpp>
 #include <tenon/nn/cross_entropy.hpp>
 #include <tenon/nn/ctc.hpp>
+#include <tenon/nn/decoder.hpp>
 #include <tenon/nn/dense.hpp>
 #include <tenon/nn/dropout.hpp>
 #include <tenon/nn/embedding.hpp>
+#include <tenon/nn/greedy_search.hpp>
 #include <tenon/nn/loss.hpp>
 #include <tenon/nn/normalization.hpp>
 #include <tenon/nn/pooling.hpp>
 #include <tenon/nn/recurrent.hpp>
+#include <tenon/nn/sequence_loss.hpp>
+#include <tenon/nn/sequence_mask.hpp>
 #include <tenon/nn/softmax.hpp>
+#include <tenon/nn/teacher_forcing.hpp>
 #include <tenon/nn/transformer.hpp>
 #include <tenon/optim/adagrad.hpp>
 #include <tenon/optim/adam.hpp>
