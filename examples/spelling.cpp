@@ -15,10 +15,6 @@
 #include <span>
 #include <string>
 #include <tenon/data.hpp>
-#include <tenon/nn/attention_memory.hpp>
-#include <tenon/nn/beam_search.hpp>
-#include <tenon/nn/sequence_loss.hpp>
-#include <tenon/nn/teacher_forcing.hpp>
 #include <tenon/tenon.hpp>
 #include <tenon/text.hpp>
 #include <tenon/train.hpp>
