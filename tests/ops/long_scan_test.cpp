@@ -209,4 +209,45 @@ TEST_CASE("memory is constant without gradients, and grows as the root of the le
   CHECK(training(recomputed, 1'000'000) < training(stored, 1'000'000) / 4);
 }
 
+/// A cursor in the carry picks from the carry and from a weight's columns, and a rule divides by a
+/// norm, which is 0 on the padding.
+struct Picking {
+  static constexpr void define(Graph<Picking>& g) {
+    auto xs = input<double, steps, batch, 40>(g, "xs");
+    auto w = input<double, 40, 40>(g, "w");
+    const auto cell = [&](auto carry, auto x) {
+      auto [h, cursor] = carry;
+      auto u = matmul(x, w / 4);
+      auto length = sqrt(sum<1>(u * u, keepdim));
+      auto norm = custom_gradient(length, u, [&](auto slope) { return slope * u / length; });
+      auto picked = gather<1>(h, unsqueeze<1>(cursor)) * transpose(index_select<1>(w, cursor));
+      return std::pair{tanh(0.1 * (u + norm) + picked), cursor + 1};
+    };
+    const std::pair first{constant<double, batch, 40>(g, 0.5), constant<int, batch>(g, 37)};
+    auto loss = sum(fold(cell, first, xs, Lengths{input<int, batch>(g, "lengths")}).first);
+    output("loss", loss);
+    output("slope", gradient(loss, w));
+  }
+};
+
+TEST_CASE("an item that has ended is not checked, and no weight's gradient is kept for each step") {
+  Model<Picking> model;
+  const Array xs = support::random_array({5, 2, 40}, 1);
+  const Array w = support::random_array({40, 40}, 2, -0.3, 0.3);
+  const auto run = [&](const Array& at, int longest) {
+    return model.run<"loss", "slope">(feed<"xs">(xs), feed<"w">(at),
+                                      feed<"lengths">(std::array{longest, 1}));
+  };
+  const Array direction = support::random_array({40, 40}, 3);
+  const double rise =
+      std::get<0>(run(w + 1e-6 * direction, 3)) - std::get<0>(run(w - 1e-6 * direction, 3));
+  CHECK_CLOSE(xt::sum(std::get<1>(run(w, 3)) * direction)(), rise / 2e-6, 1e-6);
+  CHECK_ERROR("gives 40", run(w, 4));
+
+  const auto bytes = [&](int length) {
+    return summary<"loss", "slope">(model, extent<steps>(length), extent<batch>(2)).arena_bytes;
+  };
+  CHECK(bytes(2000) - bytes(1000) < 1000 * 40 * 40 * sizeof(double));
+}
+
 }  // namespace

@@ -59,12 +59,23 @@ constexpr Value sum_of(Value a, Value b) {
   return both;
 }
 
+/// Whether `x` is a variable or, in a loop, is made of some in a few steps.
+constexpr bool is_made_of_weights(Value x, int steps) {
+  const Node node = x.node();
+  if (node.kind == Kind::variable || has_no_memory(node.kind)) return true;
+  if (node.kind == Kind::forward || (is_view(node.kind) && node.kind != Kind::element))
+    return is_made_of_weights(x.operand(0), steps);
+  bool all = steps > 0 && is_computed(node.kind);
+  for (int k = 0; k < node.count && all; ++k) all = is_made_of_weights(x.operand(k), steps - 1);
+  return all;
+}
+
 /// A product's Backward, without the NaN and infinity of the rows (side 0) or columns (side 1)
 /// whose gradient is all zero; of a convolution, the images. Weights are taken to be finite, which
 /// saves a pass over them.
 constexpr Backward absorbing_product(const Backward& back, int side) {
   const Value x = back[side];
-  if (x.graph->nodes[x.graph->storage(x.id)].kind == Kind::variable) return back;
+  if (is_made_of_weights(x, x.graph->region == 0 ? 0 : 5)) return back;
   const Value zero = literal(x, 0);
   const Value one = literal(x, 1);
   const Node node = back.result.node();

@@ -110,6 +110,10 @@ class Differentiation {
       if (gradient.id == 0) continue;
       if (path.guarded && node.kind == Kind::map && !node.op->linear) {
         gradient = emit<Absorb>(back.gradient, gradient);
+      } else if (path.guarded && node.kind == Kind::custom &&
+                 stretches_to(back.gradient.extents(), gradient.extents())) {
+        // The rule need not be element-wise, so only what is of no use anyway is replaced.
+        gradient = select(is_finite(gradient), gradient, emit<Absorb>(back.gradient, gradient));
       }
       add(operand, gradient, path);
     }

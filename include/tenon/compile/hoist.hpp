@@ -83,7 +83,7 @@ class Hoisting::Rewriting {
         graph_(pass.graph_),
         loop_(loop),
         scan_(pass.next_[loop]),
-        split_(pass.program_, pass.live_, loop, scan_),
+        split_(pass.program_, pass.live_, pass.next_, loop, scan_),
         traits_(LoopTraits::of(source_.nodes[loop].attribute)),
         steps_(graph_.tables.shapes[source_.nodes[loop].shape].extent[0]),
         wholes_(scan_ - loop),
@@ -265,8 +265,9 @@ class Hoisting::Rewriting {
       if (node.kind == Kind::matmul) return pass_.follow(id), summed_product(a, b);
       const Value table = total(source_.operand(id, 2));
       pass_.follow(id);
-      const Value indices = steps_joined_to(a, 0);
-      return remade(id, indices, steps_joined_to(b, 0), table);
+      const auto axis = static_cast<int>(node.attribute);
+      const Value indices = steps_joined_to(a, axis);
+      return remade(id, indices, steps_joined_to(b, axis), table);
     }
     if (node.kind == Kind::reduce && !split_[first].folds) {
       const Value all = whole(first);

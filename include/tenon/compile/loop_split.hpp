@@ -18,6 +18,7 @@ class LoopSplit {
     bool folds;  // its sum over the steps is, in part, one deep product
     // The rest is for the analysis itself.
     bool batches;
+    bool unsummed;   // it is needed as such, not just its sum over the steps
     bool early;      // no carry leads to it
     bool held;       // it leads to something that stays in the loop
     bool is_factor;  // of a product that folds, so it is stacked in any case
@@ -28,8 +29,9 @@ class LoopSplit {
   /// About how many elements a step has of the largest value that is moved. 0 if none is.
   Index largest_moved = 0;
 
-  /// Only `live` nodes count.
-  constexpr LoopSplit(const Program& program, const Vec<bool>& live, int loop, int scan)
+  /// Only `live` nodes count. `next_result` leads from the scan through its results.
+  constexpr LoopSplit(const Program& program, const Vec<bool>& live, const Vec<int>& next_result,
+                      int loop, int scan)
       : program_(program),
         code_(program.code),
         live_(live.data),
@@ -40,6 +42,8 @@ class LoopSplit {
     find_variation();
     // A step that may be skipped must not be computed outside, and blocks are there to save memory.
     if (traits_.guarded || traits_.block >= 0) return;
+    find_unsummed(next_result);
+    find_batches();
     choose_early();
     choose_late();
     find_at_hand();
@@ -108,20 +112,49 @@ class LoopSplit {
       if (!live_[id]) continue;
       const Node& node = code_.nodes.data[id];
       Marks& own = at(id);
-      const bool pinned = is_pinned(id);
-      const bool is_step = node.kind == Kind::element && node.region == loop_;
-      own.varies = pinned || is_step;
-      own.early = true;
+      own.varies = is_pinned(id) || node.kind == Kind::element;
       for_operands(id, [&](int operand) {
-        Marks& other = at(operand);
-        ++other.readers;
-        own.varies = own.varies || other.varies;
-        own.early = own.early && (!other.varies || other.early);
+        ++at(operand).readers;
+        own.varies = own.varies || at(operand).varies;
       });
-      own.batches = own.varies && !pinned && !is_step &&
-                    can_batch(program_, id, node.kind == Kind::matmul && !has_steady_right(id));
-      own.early = is_step || (own.early && own.batches);
       has_carry_ = has_carry_ || (node.kind == Kind::carry && node.region == loop_);
+    }
+  }
+
+  constexpr void find_unsummed(const Vec<int>& next_result) {
+    for (int result = next_result[scan_]; result != 0; result = next_result[result]) {
+      const int id = code_.operand(result, 1);
+      if (id > loop_ && !is<Totalled>(code_.nodes[result])) at(id).unsummed = true;
+    }
+    for (int k = 1; k < code_.nodes[scan_].count; k += 2) {
+      const int next = code_.operand(scan_, k + 1);
+      if (live_[code_.operand(scan_, k)] && next > loop_) at(next).held = at(next).unsummed = true;
+    }
+    for (int id = scan_ - 1; id > loop_; --id) {
+      if (!at(id).varies || (!at(id).unsummed && !is_pinned(id) && is_linear(id))) continue;
+      for_operands(id, [&](int operand) { at(operand).unsummed = true; });
+    }
+  }
+
+  /// Such as one step's gradient of a weight. It must never exist for all steps.
+  constexpr bool outgrows_factors(int id) const {
+    if (!is_deepening(id)) return false;
+    const Index factors =
+        likely_elements(code_.operand(id, 0)) / 2 + likely_elements(code_.operand(id, 1)) / 2;
+    return code_.nodes[id].kind == Kind::scatter || likely_elements(id) / 2 > factors;
+  }
+
+  constexpr void find_batches() {
+    for (int id = loop_ + 1; id < scan_; ++id) {
+      Marks& own = at(id);
+      if (!own.varies || is_pinned(id)) continue;
+      const Kind kind = code_.nodes.data[id].kind;
+      own.batches = kind != Kind::element && !(own.unsummed && outgrows_factors(id)) &&
+                    can_batch(program_, id, kind == Kind::matmul && !has_steady_right(id));
+      own.early = own.batches || kind == Kind::element;
+      for_operands(id, [&](int operand) {
+        own.early = own.early && (!at(operand).varies || at(operand).early);
+      });
     }
   }
 
@@ -151,10 +184,6 @@ class LoopSplit {
   }
 
   constexpr void choose_late() {
-    for (int k = 1; k < code_.nodes[scan_].count; k += 2) {
-      const int next = code_.operand(scan_, k + 1);
-      if (live_[code_.operand(scan_, k)] && next > loop_) at(next).held = true;
-    }
     for (int id = scan_ - 1; id > loop_; --id) {
       Marks& own = at(id);
       if (!live_[id] || !own.varies || own.before) continue;
@@ -186,14 +215,14 @@ class LoopSplit {
         own.at_hand = own.at_hand && (!at(operand).varies || at(operand).at_hand);
       });
       own.at_hand = own.at_hand || own.before || own.after || (own.early && !own.batches);
-      if ((own.before || own.after) && !weightless)
+      if ((own.before || own.after) && !weightless && own.unsummed)
         largest_moved = std::max(largest_moved, likely_elements(id));
     }
   }
 
   constexpr bool is_deepening(int id) const {
     const Node& node = code_.nodes.data[id];
-    if (is<ScatterAdd>(node)) return node.attribute == 0;
+    if (is<ScatterAdd>(node)) return true;
     return node.kind == Kind::matmul && (*this)[code_.operand(id, 0)].varies &&
            (*this)[code_.operand(id, 1)].varies;
   }

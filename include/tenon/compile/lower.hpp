@@ -93,6 +93,9 @@ class Lowering {
       case Kind::gradient:
         code_.report(Problem::no_gradient, -1, "a kernel");
         return zeros(node);
+      case Kind::check:  // The verdict is fetched from a buffer of its own.
+        if (is_computed(code_.nodes[operand(id, 0)].kind)) break;
+        return code_.add(*node.op, node.type, node.shape, node.attribute, copy_of(operand(id, 0)));
       case Kind::reshape:
         return code_.add(*node.op, node.type, node.shape, 0, dense(operand(id, 0)));
       case Kind::part:

@@ -18,7 +18,11 @@ class Differentiation::ThroughScan {
     if (results_.size == 0) return;
     graph_.follow(scan_.node());
     graph_.origin = scan_.id;
-    stack_values();
+    const Vec<Recall> recalls = choose_recalls(graph_, loop_.id, scan_.id);
+    stack_values(recalls);
+    first_copy_ = graph_.nodes.size;
+    copy_steady(recalls);
+    Differentiation steady(graph_, first_copy_);
     LoopTraits traits = traits_of(loop_);
     traits.backwards = !traits.backwards;
     reverse_ = open_loop(&graph_, loop_.extents().extent[0], traits);
@@ -28,9 +32,11 @@ class Differentiation::ThroughScan {
     const Vec<Value> incoming = seed(body);
     const int first_link = graph_.gradients.size;
     body.sweep();
-    credit_originals(first_link);
     read_stacks();
-    close(body, incoming);
+    close(body, incoming, steady);
+    steady.sweep();
+    for (const int id : steady.captured_) outer_.add(id, steady.of(id), path_);
+    credit_originals(first_link);
   }
 
  private:
@@ -55,36 +61,49 @@ class Differentiation::ThroughScan {
   }
 
   /// Runs prune the stacks that they don't read.
-  constexpr void stack_values() {
-    const Vec<bool> kept = choose_kept(graph_, loop_.id, scan_.id);
-    stacks_ = Vec<int>(kept.size);
-    for (int i = 1; i < kept.size; ++i) {
+  constexpr void stack_values(const Vec<Recall>& recalls) {
+    stacks_ = Vec<int>(recalls.size);
+    for (int i = 1; i < recalls.size; ++i) {
       const Value value{&graph_, loop_.id + i};
       const Node& node = graph_.nodes.data[value.id];
       const bool is_carry = node.kind == Kind::carry && node.region == loop_.id;
-      if (kept.data[i] || (is_carry && value.rank() < max_rank))
+      if (recalls.data[i] == Recall::kept || (is_carry && value.rank() < max_rank))
         stacks_.data[i] = stacked(scan_, value).id;
     }
   }
 
-  constexpr void copy_body() {
+  constexpr Node& copy_node(int id) {
+    again_[id] = graph_.copy(graph_, id, again_.data);
+    Node& copy = graph_.nodes.data[again_[id]];
+    copy.origin = id;
+    return copy;
+  }
+
+  constexpr void copy_steady(const Vec<Recall>& recalls) {
     again_ = Vec<int>(scan_.id);
     for (int id = 0; id < loop_.id; ++id) again_.data[id] = id;
+    for (int id = loop_.id + 1; id < scan_.id; ++id) {
+      if (graph_.nodes.data[id].kind == Kind::scan_result && graph_.operand(id, 0) < loop_.id) {
+        // A gradient taken inside the body has asked an earlier scan for more results.
+        again_[id] = id;
+      } else if (recalls.data[id - loop_.id] == Recall::once) {
+        copy_node(id);
+      }
+    }
+  }
+
+  constexpr void copy_body() {
     again_[loop_.id] = reverse_.id;
     for (int id = loop_.id + 1; id < scan_.id; ++id) {
       const Node node = graph_.nodes.data[id];
       path_.guarded = path_.guarded || node.op->selects;
-      if (node.kind == Kind::scan_result && graph_.operand(id, 0) < loop_.id) {
-        // A gradient taken inside the body has asked an earlier scan for more results.
-        again_[id] = id;
-      } else if (node.kind == Kind::carry && node.region == loop_.id) {
+      if (again_[id] != 0) continue;
+      if (node.kind == Kind::carry && node.region == loop_.id) {
         const int stack = stacks_[id - loop_.id];
         again_[id] = stack != 0 ? step_of({&graph_, stack}, reverse_).id
                                 : graph_.add(info<MissingGradient>, node.type, node.shape);
       } else {
-        again_[id] = graph_.copy(graph_, id, again_.data);
-        Node& copy = graph_.nodes.data[again_[id]];
-        copy.origin = id;
+        Node& copy = copy_node(id);
         // Going backwards, the steps that were skipped come first.
         if (node.kind == Kind::guard && node.region == loop_.id) copy.attribute = 0;
       }
@@ -117,14 +136,14 @@ class Differentiation::ThroughScan {
 
   /// The gradients of the copies are those of the body itself.
   constexpr void credit_originals(int first_link) {
-    Vec<int> original(graph_.nodes.size - reverse_.id);
+    Vec<int> original(graph_.nodes.size - first_copy_);
     for (int id = loop_.id + 1; id < scan_.id; ++id) {
-      if (again_[id] > reverse_.id) original[again_[id] - reverse_.id] = id;
+      if (again_[id] >= first_copy_) original[again_[id] - first_copy_] = id;
     }
     for (int i = first_link; i < graph_.gradients.size; ++i) {
       GradientLink& link = graph_.gradients[i];
-      if (link.node > reverse_.id && original[link.node - reverse_.id] != 0)
-        link.node = original[link.node - reverse_.id];
+      if (link.node >= first_copy_ && original[link.node - first_copy_] != 0)
+        link.node = original[link.node - first_copy_];
       if (link.mode == Mode::automatic) link.mode = path_.mode;
     }
   }
@@ -143,7 +162,8 @@ class Differentiation::ThroughScan {
     }
   }
 
-  constexpr void close(const Differentiation& body, const Vec<Value>& incoming) {
+  constexpr void close(const Differentiation& body, const Vec<Value>& incoming,
+                       Differentiation& steady) {
     Vec<int> pairs;
     for (int i = 0; i < incoming.size; ++i) {
       if (!incoming[i]) continue;
@@ -161,7 +181,8 @@ class Differentiation::ThroughScan {
     const Value closed = close_loop(reverse_, pairs.span());
 
     for (int i = 0; i < of_captured.size; ++i)
-      outer_.add(body.captured_[i], totalled(closed, of_captured[i]), path_);
+      steady.add(body.captured_[i], totalled(closed, of_captured[i]),
+                 {path_.guarded, Mode::automatic});
     for (int i = 0; i < incoming.size; ++i) {
       if (!incoming[i] || carry(i).node().count < 2) continue;
       outer_.add(carry(i).operand(1).id, final_of(closed, incoming[i]), path_);
@@ -180,6 +201,7 @@ class Differentiation::ThroughScan {
   Vec<Value> results_;  // that have a gradient
   Vec<Value> seeds_;    // those gradients
   Path path_{};
+  int first_copy_ = 0;
   Vec<int> stacks_;  // by position in the body
   Vec<int> again_;   // each node's copy
 };

@@ -63,6 +63,17 @@ constexpr bool stretches_to(const ShapeOf<Extent>& from, const ShapeOf<Extent>& 
   return true;
 }
 
+/// Whether the axes of `shape` after the first `skipped` begin with those of `start`.
+template <class Extent>
+constexpr bool starts_with(const ShapeOf<Extent>& shape, int skipped,
+                           const ShapeOf<Extent>& start) {
+  for (int axis = 0; axis < start.rank; ++axis) {
+    if (axis + skipped >= shape.rank || shape.extent[axis + skipped] != start.extent[axis])
+      return false;
+  }
+  return true;
+}
+
 /// The shape that both stretch to, if there is one.
 template <class Extent>
 constexpr ShapeOf<Extent> common_shape(const ShapeOf<Extent>& a, const ShapeOf<Extent>& b) {

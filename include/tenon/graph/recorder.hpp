@@ -17,6 +17,7 @@ class Recorder : public CodeBuilder {
   bool sharing = false;         // a name that is declared again means the same variable
   bool freezing = false;        // parameters that are declared get no gradient from this use
   Mode mode = Mode::automatic;  // as the enclosing scopes fix it
+  int active_items = 0;  // in a scan with lengths, the node that says which items have this step
 
   constexpr Recorder() {
     intern(Extents{});

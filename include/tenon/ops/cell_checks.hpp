@@ -82,14 +82,6 @@ constexpr auto cell_mistake(Given given, Leaves<C...> carries, Leaves<N...> next
   }
 }
 
-constexpr bool starts_with(const Formulas& shape, int skipped, const Formulas& start) {
-  for (int axis = 0; axis < start.rank; ++axis) {
-    if (axis + skipped >= shape.rank || shape.extent[axis + skipped] != start.extent[axis])
-      return false;
-  }
-  return true;
-}
-
 /// Stands for the Lengths that were not given.
 struct FullLengths {};
 

@@ -44,6 +44,11 @@ constexpr int source_input(Value x, int steps = 8) {
   return -1;
 }
 
+/// `mask`, which has the leading axes of `x`, in a shape that broadcasts against `x`.
+constexpr Value leading_mask(Value mask, Value x) {
+  return insert_axes(mask, all_axes(x.rank()) & ~all_axes(mask.rank()));
+}
+
 /// `indices` as int64, in a run where each is a position along an axis of this extent.
 template <std::derived_from<CheckIndex> Check = CheckIndex>
 constexpr Value checked_indices(Value indices, Index extent) {
@@ -54,7 +59,11 @@ constexpr Value checked_indices(Value indices, Index extent) {
   const Value passed = literal(index, CheckIndex::passed);
   const Value too_large = select(compare<Less>(index, limit), passed, index);
   const Value negative = emit<Maximum>(index, literal(index, CheckIndex::passed + 1));
-  const Value wrong = select(compare<Less>(index, literal(index, 0)), negative, too_large);
+  Value wrong = select(compare<Less>(index, literal(index, 0)), negative, too_large);
+  // An item that has ended may give any index.
+  if (const Value active{graph, graph->active_items};
+      active && starts_with(index.extents(), 0, active.extents()))
+    wrong = select(leading_mask(active, index), wrong, passed);
   const Value worst = emit_reduce<Max>(wrong, all_axes(indices.rank()), false);
   const AttributePair about{axis, source_input(indices) + 1};
   return after(index, emit_shaped<Check>(worst, 0, about.bits()));

@@ -20,11 +20,6 @@ struct ScanResults {
   Vec<Value> stacks;
 };
 
-/// `mask`, which has the leading axes of `x`, in a shape that broadcasts against `x`.
-constexpr Value leading_mask(Value mask, Value x) {
-  return insert_axes(mask, all_axes(x.rank()) & ~all_axes(mask.rank()));
-}
-
 /// Ends a loop, and stacks its outputs or, if they are blocks, rejoins them.
 constexpr ScanResults close_with_results(Value loop, const Vec<Value>& carries,
                                          const Vec<Value>& nexts, const Vec<Value>& outputs) {
@@ -63,7 +58,8 @@ class OpenScan {
       between_blocks_ = carries;
     }
     loop_ = open_counted_loop(numbers, {settings.backwards});
-    if (lengths) active_ = compare<Less>(step_number(loop_), lengths);
+    active_outside_ = graph->active_items;
+    if (lengths) graph->active_items = (active_ = compare<Less>(step_number(loop_), lengths)).id;
     for (Value& carry : carries) carry = open_carry(loop_, carry, carry);
     for (Value& step : steps) step = unless_padding(step_of(step, loop_));
   }
@@ -71,6 +67,7 @@ class OpenScan {
   constexpr ScanResults close(Vec<Value> nexts, Vec<Value> outputs) const {
     for (int i = 0; i < nexts.size; ++i) nexts[i] = unless_padding(nexts[i], carries[i]);
     for (Value& output : outputs) output = unless_padding(output);
+    loop_.graph->active_items = active_outside_;
     ScanResults results = close_with_results(loop_, carries, nexts, outputs);
     if (!blocks_) return results;
     return close_with_results(blocks_, between_blocks_, results.lasts, results.stacks);
@@ -88,6 +85,7 @@ class OpenScan {
   Value blocks_;
   Value loop_;
   Value active_;
+  int active_outside_ = 0;
   Vec<Value> between_blocks_;
 };
 
