@@ -59,25 +59,9 @@ struct Options {
   float temperature = 0.8F;
 };
 
-/// Cuts the text into `rows` streams, and those into batches of `window` steps. Each item of a
-/// batch goes on where the same item of the batch before it ended.
-auto stream_batches(std::span<const int> ids, std::size_t rows, std::size_t window) {
-  const std::size_t length = (ids.size() - 1) / rows;
-  const auto from = [&](std::size_t start, std::size_t count) {
-    auto part = xt::xtensor<int, 2>::from_shape({count, rows});
-    for (std::size_t step = 0; step < count; ++step) {
-      for (std::size_t row = 0; row < rows; ++row)
-        part(step, row) = ids[row * length + start + step];
-    }
-    return part;
-  };
-  const auto batch_at = [&](std::size_t start) {
-    const std::size_t count = std::min(window, length - start);
-    return record(feed<"text">(from(start, count)), feed<"next">(from(start + 1, count)));
-  };
-  std::vector<decltype(batch_at(0))> batches;
-  for (std::size_t start = 0; start < length; start += window) batches.push_back(batch_at(start));
-  return batches;
+/// Each character, with the one after it.
+auto as_dataset(std::span<const int> ids) {
+  return dataset(feed<"text">(ids.first(ids.size() - 1)), feed<"next">(ids.subspan(1)));
 }
 
 /// The same model, now with a batch of one. The first run reads all that is given, and each later
@@ -107,7 +91,7 @@ int train_and_write(const TrainingFlags& flags, const Options& options) {
   if (!alphabet.contains(options.prompt))
     throw std::runtime_error("the prompt has a character that '" + options.data + "' lacks");
   const auto batches = [&](std::span<const int> part) {
-    return stream_batches(part, flags.batch_size, options.window);
+    return as_dataset(part).stream_batches(flags.batch_size, options.window);
   };
 
   OptionalHooks hooks(flags, "validation_loss");
@@ -119,7 +103,9 @@ int train_and_write(const TrainingFlags& flags, const Options& options) {
   const FitResult result =
       fit(model, batches(std::span(ids).first(ids.size() - held_out)), {.epochs = flags.epochs},
           validation(batches(std::span(ids).last(held_out))), CosineDecay{}, ShowProgress(),
-          hooks.checkpoints, hooks.signals, hooks.board, hooks.log);
+          hooks.checkpoints, hooks.signals, hooks.board, hooks.log,
+          SameSetup{"set of characters", alphabet.characters()},
+          SameSetup{"batch size", std::to_string(flags.batch_size)});
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   if (result.stop_reason) return stopped_status();
 

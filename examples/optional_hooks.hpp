@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <tenon/train.hpp>
 
@@ -30,6 +31,19 @@ struct OptionalHooks {
   std::optional<tenon::StopOnSignal> signals;
   std::optional<tenon::TensorBoard> board;
   std::optional<tenon::CsvLog> log;
+};
+
+/// Keeps something that the model's variables depend on in the checkpoint, and refuses to resume
+/// with another.
+struct SameSetup {
+  std::string name;
+  std::string value;
+
+  void persist(tenon::SavedState& saved) const {
+    std::string kept = value;
+    saved.keep(name, kept);
+    if (kept != value) throw std::runtime_error("the checkpoint was made with another " + name);
+  }
 };
 
 /// For a run that has a `stop_reason`. After a signal it is what a shell would report.

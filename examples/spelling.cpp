@@ -123,7 +123,8 @@ int train_and_test(const TrainingFlags& flags, const WordChoice& choice, const A
   const FitResult result =
       fit(model, training, {.epochs = flags.epochs}, validation(held_out),
           validation_metric<"correction", "word">("word_accuracy", whole_words()), CosineDecay{},
-          StopOnNan(), ShowProgress(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log);
+          StopOnNan(), ShowProgress(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log,
+          SameSetup{"set of letters", alphabet.characters()});
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
   if (result.stop_reason) return stopped_status();
 

@@ -83,4 +83,15 @@ TEST_CASE("a record owns its fields") {
   CHECK(get<"number">(kept) == 3);
 }
 
+TEST_CASE("each stream goes on where it ended in the batch before") {
+  const xt::xarray<int> pairs{{0, 0}, {1, -1}, {2, -2}, {3, -3}, {4, -4}, {5, -5}, {6, -6}};
+  const auto all = dataset(feed<"id">(std::vector{0, 1, 2, 3, 4, 5, 6}), feed<"pair">(pairs));
+  const auto batches = all.stream_batches(2, 2);
+  REQUIRE(batches.size() == 2);
+  CHECK(get<"id">(batches[0]) == xt::xtensor<int, 2>{{0, 3}, {1, 4}});
+  CHECK(get<"pair">(batches[1]) == xt::xarray<int>{{{2, -2}, {5, -5}}});
+  CHECK_ERROR("7 items are too few for 8 streams", all.stream_batches(8, 1));
+  CHECK_ERROR("the number of steps is 0", all.stream_batches(1, 0));
+}
+
 }  // namespace

@@ -31,3 +31,7 @@ refused "'empty' is empty" --data empty
 refused "'short' is too short: it has 19 characters" --data short
 refused "cannot read 'latin1'.*not UTF-8 at byte 3" --data latin1
 refused "the prompt has a character that 'unix' lacks" --data unix --prompt x
+
+"${char_lstm[@]}" --data unix --checkpoint-dir run >/dev/null
+tr G H <unix >other
+refused "made with another set of characters" --data other --checkpoint-dir run

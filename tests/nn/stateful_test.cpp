@@ -248,7 +248,7 @@ std::vector<Chunk> thirds(std::size_t rows) {
           chunk_of(part(x, 4, 6, rows))};
 }
 
-TEST_CASE("evaluate and predict start anew, and carry the state through their batches") {
+TEST_CASE("evaluate and predict start anew, carry the state, and put it back") {
   const Sequences whole = from_zeros(sequences());
   const double mean = std::accumulate(whole.begin(), whole.end(), 0.0) / 72;
   auto model = after_first_half();
@@ -256,6 +256,7 @@ TEST_CASE("evaluate and predict start anew, and carry the state through their ba
   const Sequences joined = predict<"y">(model, thirds(4));  // [2, 3 batches of 4, 3]
   CHECK(joined(0, 0, 0) == doctest::Approx(whole(0, 0, 0)).epsilon(1e-12));
   CHECK(joined(1, 11, 2) == doctest::Approx(whole(5, 3, 2)).epsilon(1e-12));
+  CHECK(support::bits_of(model) == support::bits_of(after_first_half()));
 }
 
 struct StopAt {

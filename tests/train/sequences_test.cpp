@@ -10,7 +10,7 @@ using namespace tenon;
 using Rows = xt::xtensor<int, 2>;
 
 TEST_CASE("generated ids are compared up to their end or padding") {
-  constexpr SequenceOptions options{.end = 1, .padding = 0};
+  constexpr SequenceMetricOptions options{.end = 1, .padding = 0};
   constexpr int space = 9;
   const Rows generated{{5, 6, 1, 7, 7, 7}, {5, 9, 9, 6, 7, 9}, {1, 5, 5, 5, 5, 5}};
   const Rows targets{{5, 6, 0, 0}, {5, 9, 6, 6}, {5, 6, 1, 0}};
@@ -49,9 +49,21 @@ TEST_CASE("CTC scores are decoded within their lengths") {
   SequenceAccuracy exact({.padding = -1, .blank = 2});
   exact.add(scores, targets);
   CHECK(exact.value() == 0.5);
+  CHECK_ERROR("target holds -1, which is no label", tokens.add(scores, targets));
+  CHECK_ERROR("target holds 2, which is no label", tokens.add(scores, Rows{{0, 2}, {1, 1}}));
+  CHECK_ERROR("give it .blank", SequenceAccuracy().add(scores, targets));
+  CHECK(ctc_greedy_decode(scores, {2, 1}) == std::vector<std::vector<int>>{{}, {1}});
   CHECK_ERROR("item 1 has the input length 5",
               tokens.add(scores, targets, std::vector{4, 5}, lengths));
   CHECK_ERROR("1 target lengths for 2 items", tokens.add(scores, targets, lengths, std::vector{1}));
+}
+
+TEST_CASE("the mean over tokens depends on neither padding nor batches") {
+  TokenMean mean;
+  mean.add(xt::xtensor<float, 2>{{1, 2, 3}, {6, NAN, NAN}}, std::vector{3, 1});
+  mean.add(xt::xtensor<float, 2>{{8, 0}}, std::vector{1});
+  CHECK(mean.value() == 4);
+  CHECK_ERROR("has the target length 3", mean.add(xt::xtensor<float, 2>{{8, 0}}, std::vector{3}));
 }
 
 TEST_CASE("fit resumes within an epoch of bucketed batches, with metrics of padded fields") {

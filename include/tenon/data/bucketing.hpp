@@ -12,12 +12,16 @@ namespace detail {
 
 inline constexpr std::size_t default_pool = 50;
 
+}  // namespace detail
+
 struct BucketKey {
   std::uint64_t seed = 0;
   std::uint64_t epoch = 0;
   /// How many batches' items are sorted together. More save padding, and fewer mix better.
-  std::size_t pool = default_pool;
+  std::size_t pool = detail::default_pool;
 };
+
+namespace detail {
 
 inline void check_count(const char* name, std::size_t count) {
   // A negative number shows here as a huge one.
@@ -74,7 +78,7 @@ template <class Lengths>
   requires std::integral<std::iter_value_t<decltype(std::begin(std::declval<const Lengths&>()))>>
 [[nodiscard]] std::vector<std::vector<std::size_t>> bucketed_indices(const Lengths& lengths,
                                                                      std::size_t batch_size,
-                                                                     detail::BucketKey key) {
+                                                                     BucketKey key) {
   std::vector<std::size_t> sizes;
   for (const auto length : lengths) {
     if (std::cmp_less(+length, 0))

@@ -104,6 +104,22 @@ auto take_items(const Record<Feeds...>& columns, std::span<const std::size_t> it
   });
 }
 
+/// Splits the first axis into [steps, streams].
+template <auto Key, class Column>
+auto by_steps(const Feed<Key, Column>& field, std::size_t streams) {
+  std::vector<std::size_t> shape(field.data.shape().begin(), field.data.shape().end());
+  shape[0] /= streams;
+  shape.insert(shape.begin() + 1, streams);
+  using T = typename Column::value_type;
+  constexpr int rank = shown_shape<Column>.rank;
+  using Split = std::conditional_t<rank == any_rank, xt::xarray<T>,
+                                   xt::xtensor<T, std::size_t{std::max(rank, 0) + 1}>>;
+  Split values;
+  values.resize(shape);
+  std::copy_n(field.data.data(), values.size(), values.data());
+  return Feed<Key, Split>{std::move(values)};
+}
+
 template <class... Key>
 struct NoSequencesToBucket {
   static_assert(never<Key...>, "tenon: batches are bucketed by a field that was made with padded");
@@ -209,6 +225,29 @@ class Dataset {
           return Batches<Columns>(all.columns_, item_list(std::move(order)), batch_size,
                                   options.drop_last);
         };
+  }
+
+  /// For a stateful model, where the items are the steps of one long sequence. It is cut into
+  /// `streams` equal parts, and each batch is [steps, streams, ...], with the next `steps` items of
+  /// each. The last batch may be shorter, and fewer than `streams` items are left over.
+  auto stream_batches(std::size_t streams, std::size_t steps) const {
+    check_count("the number of streams", streams);
+    check_count("the number of steps", steps);
+    const std::size_t length = size() / streams;
+    if (length == 0) fail(size(), " items are too few for ", streams, " streams");
+    const auto batch_at = [all = *this, streams, steps, length](std::size_t index) {
+      std::vector<std::size_t> items;
+      for (std::size_t step = index * steps; step < std::min(length, (index + 1) * steps); ++step) {
+        for (std::size_t row = 0; row < streams; ++row)
+          items.push_back((*all.items_)[row * length + step]);
+      }
+      return boost::hana::unpack(detail::take_items(*all.columns_, items).fields,
+                                 [&](const auto&... field) {
+                                   return detail::record_of(detail::by_steps(field, streams)...);
+                                 });
+    };
+    return std::views::iota(std::size_t{0}, (length + steps - 1) / steps) |
+           std::views::transform(batch_at);
   }
 
   /// Two parts with no item in common, each in the old order. The second has this share of them.

@@ -188,7 +188,10 @@ class Matching {
     }
     if (record.shape != variable.shape) {
       refuse(join(" has the shape ", shape_text(record.shape)),
-             join(" has ", shape_text(variable.shape)), "; to leave it out, name it in .except");
+             join(" has ", shape_text(variable.shape)),
+             variable.role == Role::training
+                 ? "; to load the weights alone, pass {.weights_only = true}"
+                 : "; to leave it out, name it in .except");
     }
   }
 

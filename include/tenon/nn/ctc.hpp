@@ -1,6 +1,7 @@
 // The loss of connectionist temporal classification.
 #pragma once
 
+#include <tenon/ops/cell_checks.hpp>
 #include <tenon/ops/check.hpp>
 #include <tenon/ops/ctc.hpp>
 
@@ -138,6 +139,14 @@ constexpr auto ctc_loss(const LogProbs& log_probs, const Targets& targets,
                         const InputLengths& input_lengths, const TargetLengths& target_lengths,
                         const CtcOptions& options = {}, detail::Caller caller = {}) {
   return detail::typed_ctc(caller, options, log_probs, targets, input_lengths, target_lengths);
+}
+
+template <detail::Operand LogProbs, detail::Operand Targets, class Frames, class Labels>
+constexpr auto ctc_loss(const LogProbs& log_probs, const Targets& targets,
+                        const Lengths<Frames>& input_lengths, const Lengths<Labels>& target_lengths,
+                        const CtcOptions& options = {}, detail::Caller caller = {}) {
+  return detail::typed_ctc(caller, options, log_probs, targets, input_lengths.counts,
+                           target_lengths.counts);
 }
 
 /// The same, where each item has all the frames and all the labels.

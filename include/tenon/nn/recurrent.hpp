@@ -50,8 +50,8 @@ struct NotASequence {
 template <class... Options>
 struct BadRecurrentOptions {
   static_assert(never<Options...>,
-                "tenon: a recurrent layer needs at least one layer, and can't be both stateful and "
-                "bidirectional; only `rnn` has a choice of nonlinearity");
+                "tenon: a recurrent layer needs at least one layer, two for dropout, and can't be "
+                "both stateful and bidirectional; only `rnn` has a choice of nonlinearity");
 };
 
 template <class... Input>
@@ -163,7 +163,8 @@ struct RecurrentLayer {
       return Found<InvalidShape<Hidden>>{};
     } else if constexpr (X::rank != 2 && X::rank != 3) {
       return Found<NotASequence<Shown<X>>>{};
-    } else if constexpr (Options.layers < 1 || (Options.stateful && Options.bidirectional) ||
+    } else if constexpr (Options.layers < (Options.dropout == 0 ? 1 : 2) ||
+                         (Options.stateful && Options.bidirectional) ||
                          (Kind != CellKind::rnn &&
                           Options.cell.nonlinearity != Nonlinearity::tanh)) {
       return Found<BadRecurrentOptions<Shown<X>>>{};

@@ -67,4 +67,9 @@ constexpr auto sequence_mask(const Counts& lengths, detail::Caller caller = {}) 
   }
 }
 
+template <auto Steps, class Counts>
+constexpr auto sequence_mask(const Lengths<Counts>& lengths, detail::Caller caller = {}) {
+  return tenon::sequence_mask<Steps>(lengths.counts, caller);
+}
+
 }  // namespace tenon

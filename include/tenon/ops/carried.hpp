@@ -27,6 +27,18 @@ constexpr Value declare_carried(Recorder& graph, const Label& label, ElementType
   return chosen;
 }
 
+template <class... Shape>
+struct RowsComeFirst {
+  static_assert(never<Shape...>, "tenon: the batch must be the first axis of carried state");
+};
+
+constexpr bool has_later_batch(const Formulas& shape) {
+  for (int axis = 1; axis < shape.rank; ++axis) {
+    if (shape.extent[axis] == Derived(batch)) return true;
+  }
+  return false;
+}
+
 }  // namespace detail
 
 /// Like `state`, but runs in training and in evaluation each have their own, and the first axis may
@@ -36,6 +48,8 @@ template <class T, auto... D, class Net, detail::NumberFor<T> N = int>
 constexpr auto carried(Graph<Net>& graph, const Label& label, N initial = 0) {
   if constexpr (!detail::Declarable<T, D...>) {
     return detail::invalid(detail::Undeclarable<T, D...>{});
+  } else if constexpr (detail::has_later_batch(detail::type_of<T, D...>.shape)) {
+    return detail::invalid(detail::RowsComeFirst<detail::Shown<Tensor<Net, T, D...>>>{});
   } else {
     const auto number = static_cast<double>(initial);
     if (!detail::can_initialize<T>(init::constant(number)))

@@ -33,10 +33,9 @@ struct LossReachesNoParameter {
 };
 template <class... KernelAndLine>
 struct NoGradient {
-  static_assert(
-      never<KernelAndLine...>,
-      "tenon: the run needs this opaque kernel's gradient, or a second derivative of ctc_loss; "
-      "use custom_gradient or stop_gradient");
+  static_assert(never<KernelAndLine...>,
+                "tenon: the run needs this opaque kernel's gradient, that of a carry with six "
+                "axes, or a second derivative of ctc_loss; use custom_gradient or stop_gradient");
 };
 template <class... NameAndLine>
 struct NotAssignable {
@@ -45,14 +44,14 @@ struct NotAssignable {
 template <class... NameAndLine>
 struct TwoWrites {
   static_assert(never<NameAndLine...>,
-                "tenon: the run writes this tensor twice; of a shared batch_norm, give all uses "
-                "but one {.update = false}");
+                "tenon: the run writes this tensor twice; it may use a stateful layer only once, "
+                "and all uses but one of a shared batch_norm need {.update = false}");
 };
 template <class... NameAndLine>
 struct LeavesScan {
   static_assert(never<NameAndLine...>,
-                "tenon: values leave a scan's cell only as its carry or its output; a batch_norm "
-                "there needs {.update = false}");
+                "tenon: values leave a scan's cell only as its carry or its output; no layer there "
+                "can be stateful, and a batch_norm needs {.update = false}");
 };
 template <class... NameAndLine>
 struct UnknownScope {

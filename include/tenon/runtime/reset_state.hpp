@@ -50,10 +50,11 @@ void reset_state(Model<Net, D>& model, const ResetOptions& options = {}) {
   });
 }
 
-/// The same for some items of the batch, which are given by their positions.
+/// The same for some items of the batch, which are given by their positions. Bools and bytes are
+/// refused, since they would be a mask.
 template <class Net, class D, std::ranges::forward_range Rows = std::initializer_list<int>>
   requires std::integral<std::ranges::range_value_t<Rows>> &&
-           (!std::same_as<std::ranges::range_value_t<Rows>, bool>)
+           (sizeof(std::ranges::range_value_t<Rows>) > 1)
 void reset_rows(Model<Net, D>& model, const Rows& rows, const ResetOptions& options = {}) {
   auto& state = detail::ModelAccess::state(model);
   detail::for_carried(state.tables(), options, [&](int entry) {

@@ -18,7 +18,7 @@ struct AlphabetOptions {
   int reserved = 0;
 };
 
-struct DecodeOptions {
+struct AlphabetDecodeOptions {
   /// The text ends before the first of these.
   std::optional<std::int64_t> end{};
 };
@@ -88,7 +88,7 @@ class Alphabet {
 
   /// Leaves out the reserved ids.
   template <detail::IdRange Ids = std::initializer_list<int>>
-  std::string decode(const Ids& ids, const DecodeOptions& options = {}) const {
+  std::string decode(const Ids& ids, const AlphabetDecodeOptions& options = {}) const {
     std::string text;
     for (const auto each : ids) {
       const auto number = static_cast<std::int64_t>(each);

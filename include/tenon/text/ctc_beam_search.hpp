@@ -200,4 +200,12 @@ std::vector<std::vector<CtcHypothesis>> ctc_beam_search(const detail::FrameScore
   return detail::BeamSearch(frames, options).search_all();
 }
 
+/// Lengths in braces would otherwise be taken for options.
+template <std::size_t Items>
+std::vector<std::vector<CtcHypothesis>> ctc_beam_search(const detail::FrameScores auto& log_probs,
+                                                        const int (&lengths)[Items],
+                                                        const CtcBeamOptions& options = {}) {
+  return tenon::ctc_beam_search(log_probs, std::vector<int>(lengths, lengths + Items), options);
+}
+
 }  // namespace tenon

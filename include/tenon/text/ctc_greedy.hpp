@@ -54,4 +54,12 @@ std::vector<std::vector<int>> ctc_greedy_decode(const detail::FrameScores auto& 
   return detail::best_paths({scores, lengths, options.blank});
 }
 
+/// Lengths in braces would otherwise be taken for options.
+template <std::size_t Items>
+std::vector<std::vector<int>> ctc_greedy_decode(const detail::FrameScores auto& scores,
+                                                const int (&lengths)[Items],
+                                                const CtcGreedyOptions& options = {}) {
+  return tenon::ctc_greedy_decode(scores, std::vector<int>(lengths, lengths + Items), options);
+}
+
 }  // namespace tenon

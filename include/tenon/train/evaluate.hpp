@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tenon/runtime/reset_state.hpp>
+#include <tenon/train/fresh_state.hpp>
 #include <tenon/train/metric_set.hpp>
 
 namespace tenon {
@@ -53,7 +53,7 @@ template <class Net, class D, class Metrics, class Arguments>
 void measure(Model<Net, D>& model, std::ranges::input_range auto&& batches, Metrics& metrics,
              const Arguments& arguments, const std::invocable auto& supply) {
   metrics.reset();
-  reset_state(model, {.mode = Mode::evaluation});  // Earlier data must not change the figures.
+  const FreshState<D> fresh(model);
   bool empty = true;
   for (const auto& each : batches) {
     const auto supplied = supply();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tenon/runtime/reset_state.hpp>
 #include <tenon/train/batch_run.hpp>
+#include <tenon/train/fresh_state.hpp>
 #include <vector>
 
 namespace tenon {
@@ -84,7 +84,7 @@ auto predict(Model<Net, D>& model, Data&& batches, const A&... arguments) {
     using Run =
         detail::BatchRun<Net, D, detail::Names<Keys...>, detail::FieldsOf<detail::BatchOf<Source>>,
                          boost::hana::tuple<const A*...>>;
-    reset_state(model, {.mode = Mode::evaluation});  // Earlier data must not change the outputs.
+    const detail::FreshState<D> fresh(model);
     return [&](auto... collected) {
       bool empty = true;
       for (const auto& each : detail::batches_of(batches, 0)) {

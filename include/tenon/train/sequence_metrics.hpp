@@ -7,12 +7,12 @@
 
 namespace tenon {
 
-struct SequenceOptions {
+struct SequenceMetricOptions {
   /// A sequence, predicted or true, stops before its first `end` or `padding`.
   std::optional<std::int64_t> end{};
   std::optional<std::int64_t> padding{};
-  /// For decoding CTC scores.
-  int blank = 0;
+  /// With it, the predictions are CTC scores, which are decoded greedily.
+  std::optional<int> blank{};
 };
 
 namespace detail {
@@ -37,7 +37,7 @@ std::vector<IdSequence> id_rows(const IdRows auto& ids, const char* name) {
 template <class Metric>
 class SequenceMetric {
  public:
-  explicit SequenceMetric(const SequenceOptions& options) : options_(options) {}
+  explicit SequenceMetric(const SequenceMetricOptions& options) : options_(options) {}
 
   /// [batch, steps] against [batch, length].
   void add(const IdRows auto& generated, const IdRows auto& targets) {
@@ -46,7 +46,7 @@ class SequenceMetric {
 
   /// Decodes CTC scores [frames, batch, classes] greedily.
   void add(const FrameScores auto& scores, const IdRows auto& targets) {
-    compare(decoded({scores, true, options_.blank}), id_rows(targets, "targets"));
+    compare_ctc({scores, true, blank()}, id_rows(targets, "targets"));
   }
 
   /// The same, with the arguments of `ctc_loss`.
@@ -55,30 +55,45 @@ class SequenceMetric {
     std::vector<IdSequence> rows = id_rows(targets, "targets");
     const auto lengths = item_lengths(target_lengths, rows.size(), targets.shape()[1], "target");
     for (std::size_t item = 0; item < rows.size(); ++item) rows[item].resize(lengths[item]);
-    compare(decoded({scores, input_lengths, options_.blank}), std::move(rows));
+    compare_ctc({scores, input_lengths, blank()}, std::move(rows));
   }
 
  private:
-  static std::vector<IdSequence> decoded(const CtcFrames& frames) {
+  /// A decoder's logits have the same rank, and would silently give nonsense.
+  int blank() const {
+    if (options_.blank) return *options_.blank;
+    fail(
+        "a sequence metric takes ids [batch, steps]; for CTC scores [frames, batch, classes], give "
+        "it .blank");
+  }
+
+  bool stops(std::int64_t id) const { return id == options_.end || id == options_.padding; }
+
+  void compare_ctc(const CtcFrames& frames, std::vector<IdSequence> targets) {
+    for (const IdSequence& target : targets) {
+      for (auto id = target.begin(); id != target.end() && !stops(*id); ++id) {
+        if (*id >= 0 && *id != frames.blank()) continue;
+        fail("a metric's target holds ", *id,
+             ", which is no label; give it the lengths, or .padding");
+      }
+    }
     std::vector<IdSequence> rows;
     for (const auto& labels : best_paths(frames)) rows.emplace_back(labels.begin(), labels.end());
-    return rows;
+    compare(std::move(rows), std::move(targets));
   }
 
   void compare(std::vector<IdSequence> predictions, std::vector<IdSequence> targets) {
     if (predictions.size() != targets.size())
       fail("a metric has ", predictions.size(), " sequences for ", targets.size(), " targets");
-    const auto stops = [&](std::int64_t id) {
-      return id == options_.end || id == options_.padding;
-    };
+    const auto is_last = [&](std::int64_t id) { return stops(id); };
     for (std::size_t item = 0; item < targets.size(); ++item) {
       for (IdSequence* ids : {&predictions[item], &targets[item]})
-        ids->erase(std::ranges::find_if(*ids, stops), ids->end());
+        ids->erase(std::ranges::find_if(*ids, is_last), ids->end());
       static_cast<Metric&>(*this).judge(predictions[item], targets[item]);
     }
   }
 
-  SequenceOptions options_;
+  SequenceMetricOptions options_;
 };
 
 template <class Metric>
@@ -106,8 +121,8 @@ class ErrorRate : public SequenceMetric<Metric> {
 /// All edits of ids over the length of all targets. If ids are characters, this is the CER.
 class TokenErrorRate : public detail::ErrorRate<TokenErrorRate> {
  public:
-  TokenErrorRate() : TokenErrorRate(SequenceOptions{}) {}
-  explicit TokenErrorRate(const SequenceOptions& options) : ErrorRate(options) {}
+  TokenErrorRate() : TokenErrorRate(SequenceMetricOptions{}) {}
+  explicit TokenErrorRate(const SequenceMetricOptions& options) : ErrorRate(options) {}
 
  private:
   friend SequenceMetric;
@@ -119,7 +134,7 @@ class TokenErrorRate : public detail::ErrorRate<TokenErrorRate> {
 /// The same for words, which lie between runs of the id `separator`.
 class WordErrorRate : public detail::ErrorRate<WordErrorRate> {
  public:
-  explicit WordErrorRate(std::int64_t separator, const SequenceOptions& options = {})
+  explicit WordErrorRate(std::int64_t separator, const SequenceMetricOptions& options = {})
       : ErrorRate(options), separator_(separator) {}
 
  private:
@@ -132,13 +147,36 @@ class WordErrorRate : public detail::ErrorRate<WordErrorRate> {
   std::int64_t separator_;
 };
 
+/// The mean of values [batch, steps] over the real tokens of all batches, such as of the losses
+/// that `sequence_cross_entropy` gives.
+class TokenMean {
+ public:
+  void add(const detail::XExpression auto& values, const detail::IdRange auto& lengths) {
+    if (values.dimension() != 2)
+      detail::fail("TokenMean's values have rank ", values.dimension(),
+                   ", but must be [batch, steps]");
+    const auto counts =
+        detail::item_lengths(lengths, values.shape()[0], values.shape()[1], "target");
+    for (std::size_t item = 0; item < counts.size(); ++item) {
+      for (std::size_t step = 0; step < counts[item]; ++step) mean_.add(values(item, step));
+    }
+  }
+
+  double value() const { return mean_.value(); }
+  void reset() { mean_.reset(); }
+  void persist(SavedState& saved) { mean_.persist(saved); }
+
+ private:
+  RunningMean mean_;
+};
+
 /// The share of sequences that equal their targets.
 class SequenceAccuracy : public detail::SequenceMetric<SequenceAccuracy> {
  public:
   static constexpr Goal goal = Goal::maximize;
 
-  SequenceAccuracy() : SequenceAccuracy(SequenceOptions{}) {}
-  explicit SequenceAccuracy(const SequenceOptions& options) : SequenceMetric(options) {}
+  SequenceAccuracy() : SequenceAccuracy(SequenceMetricOptions{}) {}
+  explicit SequenceAccuracy(const SequenceMetricOptions& options) : SequenceMetric(options) {}
 
   double value() const { return hits_.value(); }
   void reset() { hits_.reset(); }

@@ -32,6 +32,10 @@ struct Net {
     auto a = gru<4, RecurrentOptions{.batch_first = true}>("r", x, Lengths{n}).output;
 #elif defined(CELL_STATE_SHAPE)  // a cell takes x | float[batch, 8] | float[1, batch, 4]
     auto a = lstm_cell("r", step, LstmState{h, h}).h;
+#elif defined(DROPOUT_OF_ONE_LAYER)  // two for dropout
+    auto a = gru<4, RecurrentOptions{.dropout = 0.5}>("a", input<float, 5, batch, 2>(g, "a"));
+#elif defined(CARRIED_BATCH_NOT_FIRST)  // must be the first axis | float[2, batch, 3]
+    auto a = carried<float, 2, batch, 3>(g, "a");
 #else
     auto a = lstm<4, stateful>("r", x, Lengths{n}, Initial{h, h}, Reset{n == 0}).output;
     output("b", gru_cell("cell", step, squeeze<0>(h)));
