@@ -14,6 +14,10 @@ if(TENON_LINT) # clang-tidy reads the workloads as one unit, which is much faste
   set_target_properties(workloads PROPERTIES SOURCES ${CMAKE_CURRENT_BINARY_DIR}/lint/unit_workloads.cpp)
 endif()
 
+if(TENON_FEW_PROGRAMS)
+  return()
+endif()
+
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 add_executable(training_costs training/training_costs.cpp)

@@ -2,6 +2,7 @@
 
 option(TENON_NATIVE "Compile tests, examples and benchmarks for this machine's processor" OFF)
 option(TENON_LINT "Join tests and benchmarks into a few units, for clang-tidy" OFF)
+option(TENON_FEW_PROGRAMS "Of the examples and benchmarks, only fashion_mnist and the workloads" OFF)
 option(TENON_WARNINGS_AS_ERRORS "Stop at a warning in tests, examples and benchmarks" OFF)
 
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -5,6 +5,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(TENON_FEW_PROGRAMS)
+  set(sources fashion_mnist.cpp)
+endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
@@ -28,6 +31,10 @@ add_test(NAME fashion_mnist_survives_kills
 add_test(NAME fashion_mnist_without_data COMMAND fashion_mnist --data no-such-folder)
 set_tests_properties(fashion_mnist_without_data PROPERTIES
                      PASS_REGULAR_EXPRESSION "cannot read 'no-such-folder/.*No such file")
+
+if(TENON_FEW_PROGRAMS)
+  return()
+endif()
 
 add_test(NAME spiking_accuracy COMMAND spiking --threads 1)
 set_tests_properties(spiking_accuracy PROPERTIES # At least 0.83.

@@ -67,7 +67,7 @@ TEST_CASE("map gives each item's result and gradient, in memory that is flat in 
     return summary<"y", "dxs", "dw">(model, extent<batch>(items)).arena_bytes;
   };
   // Only y, its gradient and that of xs are there for all items, not the 500 of the wide layer.
-  CHECK(bytes(10'004) - bytes(4) <= 10'000 * (3 + 3 + 2) * sizeof(double) + 256);
+  CHECK(bytes(10'004) - bytes(4) <= sizeof(double) * 10'000 * (3 + 3 + 2) + 256);
 }
 
 TEST_CASE("a scan's matrices in a product on either side, through a mask, and under cond") {

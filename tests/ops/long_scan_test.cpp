@@ -247,7 +247,7 @@ TEST_CASE("an item that has ended is not checked, and no weight's gradient is ke
   const auto bytes = [&](int length) {
     return summary<"loss", "slope">(model, extent<steps>(length), extent<batch>(2)).arena_bytes;
   };
-  CHECK(bytes(2000) - bytes(1000) < 1000 * 40 * 40 * sizeof(double));
+  CHECK(bytes(2000) - bytes(1000) < sizeof(double) * 1000 * 40 * 40);
 }
 
 }  // namespace

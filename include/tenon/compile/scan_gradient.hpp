@@ -180,9 +180,9 @@ class Differentiation::ThroughScan {
     }
     const Value closed = close_loop(reverse_, pairs.span());
 
+    const Path inside{path_.guarded, Mode::automatic};
     for (int i = 0; i < of_captured.size; ++i)
-      steady.add(body.captured_[i], totalled(closed, of_captured[i]),
-                 {path_.guarded, Mode::automatic});
+      steady.add(body.captured_[i], totalled(closed, of_captured[i]), inside);
     for (int i = 0; i < incoming.size; ++i) {
       if (!incoming[i] || carry(i).node().count < 2) continue;
       outer_.add(carry(i).operand(1).id, final_of(closed, incoming[i]), path_);
