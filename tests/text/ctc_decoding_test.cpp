@@ -127,4 +127,13 @@ TEST_CASE("decoders refuse bad arguments") {
   CHECK_ERROR("no words", WordList(std::vector<Labels>{}));
 }
 
+template <class Options>
+concept TakesBareNumbers = requires { Options{2}; };
+
+TEST_CASE("lengths in braces are never taken for options") {
+  CHECK(TakesBareNumbers<std::vector<int>>);
+  CHECK(!TakesBareNumbers<CtcGreedyOptions>);
+  CHECK(!TakesBareNumbers<CtcBeamOptions>);
+}
+
 }  // namespace

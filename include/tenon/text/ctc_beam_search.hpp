@@ -9,6 +9,7 @@
 namespace tenon {
 
 struct CtcBeamOptions {
+  [[no_unique_address]] detail::ByNameOnly by_name_only{};
   /// How many prefixes are kept from frame to frame.
   int beam_width = 16;
   /// How many results there are at most.
@@ -198,14 +199,6 @@ std::vector<std::vector<CtcHypothesis>> ctc_beam_search(const detail::FrameScore
                                                         const CtcBeamOptions& options = {}) {
   const detail::CtcFrames frames(log_probs, lengths, options.blank);
   return detail::BeamSearch(frames, options).search_all();
-}
-
-/// Lengths in braces would otherwise be taken for options.
-template <std::size_t Items>
-std::vector<std::vector<CtcHypothesis>> ctc_beam_search(const detail::FrameScores auto& log_probs,
-                                                        const int (&lengths)[Items],
-                                                        const CtcBeamOptions& options = {}) {
-  return tenon::ctc_beam_search(log_probs, std::vector<int>(lengths, lengths + Items), options);
 }
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 namespace tenon {
 
 struct CtcGreedyOptions {
+  [[no_unique_address]] detail::ByNameOnly by_name_only{};
   int blank = 0;
 };
 
@@ -52,14 +53,6 @@ std::vector<std::vector<int>> ctc_greedy_decode(const detail::FrameScores auto& 
                                                 const detail::IdRange auto& lengths,
                                                 const CtcGreedyOptions& options = {}) {
   return detail::best_paths({scores, lengths, options.blank});
-}
-
-/// Lengths in braces would otherwise be taken for options.
-template <std::size_t Items>
-std::vector<std::vector<int>> ctc_greedy_decode(const detail::FrameScores auto& scores,
-                                                const int (&lengths)[Items],
-                                                const CtcGreedyOptions& options = {}) {
-  return tenon::ctc_greedy_decode(scores, std::vector<int>(lengths, lengths + Items), options);
 }
 
 }  // namespace tenon

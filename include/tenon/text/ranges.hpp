@@ -7,6 +7,11 @@
 
 namespace tenon::detail {
 
+/// As the first member of options, it keeps lengths in braces from being taken for them.
+struct ByNameOnly {
+  constexpr ByNameOnly() = default;
+};
+
 template <class R>
 concept Texts = std::ranges::input_range<R> &&
                 std::convertible_to<std::ranges::range_reference_t<R>, std::string_view>;
