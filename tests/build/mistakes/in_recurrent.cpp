@@ -33,7 +33,7 @@ struct Net {
 #elif defined(CELL_STATE_SHAPE)  // a cell takes x | float[batch, 8] | float[1, batch, 4]
     auto a = lstm_cell("r", step, LstmState{h, h}).h;
 #elif defined(DROPOUT_OF_ONE_LAYER)  // two for dropout
-    auto a = gru<4, RecurrentOptions{.dropout = 0.5}>("a", input<float, 5, batch, 2>(g, "a"));
+    auto a = gru<4, RecurrentOptions{.dropout = 0.5}>("a", input<float, 5, batch, 2>(g, "a")).output;
 #elif defined(CARRIED_BATCH_NOT_FIRST)  // must be the first axis | float[2, batch, 3]
     auto a = carried<float, 2, batch, 3>(g, "a");
 #else
