@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from itertools import chain, pairwise
-from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 from torch.nn import LSTM, Conv2d, Linear, LSTMCell, functional
 
 from serving import Step, Workloads, serve
@@ -85,14 +85,14 @@ def lstm_stream() -> Step:
     return step
 
 
-class SurrogateStep(torch.autograd.Function):
+class SurrogateStep(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(context: Any, excess: Tensor) -> Tensor:
+    def forward(context: FunctionCtx, excess: Tensor) -> Tensor:
         context.save_for_backward(excess)
         return (excess > 0).float()
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> Tensor:
+    def backward(context: FunctionCtx, *slopes: Tensor) -> Tensor:
         excess: Tensor = context.saved_tensors[0]
         return (1 - excess.abs()).relu_().mul_(0.3).mul_(slopes[0])
 
