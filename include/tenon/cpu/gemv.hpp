@@ -59,7 +59,7 @@ template <class T, Index Depth, Index Columns>
 TENON_DETAIL_SHARED void run_gemv(const Launch& launch, Tile epilogue, int threads) {
   constexpr Index blocks = divide_up(Columns, gemv_vectors * vector_size<T>);
   // Blocks of one width, since a narrow one would wait for its sums.
-  constexpr Index width = round_up(divide_up(Columns, blocks), vector_size<T>);
+  constexpr Index width = round_up(divide_up(Columns, blocks), lane_count);
   const auto multiply = [&](Index first, Index last, int) {
     alignas(64) T results[width];
     for (Index block = first; block < last; ++block) {
