@@ -14,7 +14,7 @@ function(add_lint_unit name)
 endfunction()
 
 # Larger units need too much memory: 8 GB for 16 files.
-set(files_per_unit 8)
+set(files_per_unit 12)
 list(LENGTH sources count)
 math(EXPR last "${count} - 1")
 foreach(first RANGE 0 ${last} ${files_per_unit})

@@ -78,7 +78,11 @@ void check_graph(unsigned seed) {
 }
 
 TEST_CASE("the passes keep the meaning of random graphs") {
-  for (unsigned seed = 0; seed < 1500; ++seed) check_graph(seed);
+  for (unsigned seed = 0; seed < 750; ++seed) check_graph(seed);
+}
+
+TEST_CASE("the passes keep the meaning of more random graphs" * doctest::test_suite("large")) {
+  for (unsigned seed = 750; seed < 1500; ++seed) check_graph(seed);
 }
 
 }  // namespace

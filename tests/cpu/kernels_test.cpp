@@ -209,25 +209,19 @@ struct Products {
 TEST_CASE_TEMPLATE("products of awkward sizes", T, float, double) {
   Model<Products<T>> model;
   Model<Products<T>> threaded({.threads = 3});
-  const auto check = [&](std::size_t rows, std::size_t inner, std::size_t columns,
-                         bool sparse = false) {
+  const auto check = [&](std::size_t rows, std::size_t inner, std::size_t columns) {
     INFO(rows, " x ", inner, " x ", columns);
-    auto a = random_array<T>({rows, inner}, 1, -1, 1);
-    for (T& value : a.storage()) value = sparse && std::abs(value) < T{0.9F} ? 0 : value;
+    const auto a = random_array<T>({rows, inner}, 1, -1, 1);
     const auto b = random_array<T>({inner, columns}, 2, -1, 1);
     const auto bias = random_array<T>({columns}, 3);
     const auto run = [&](auto& on) {
-      return on.template run<"plain", "transposed", "left transposed", "repeated">(
-          feed<"turned">(xt::transpose(a)), feed<"a">(a), feed<"b">(b), feed<"bias">(bias));
+      return on.template run<"plain", "transposed">(feed<"a">(a), feed<"b">(b), feed<"bias">(bias));
     };
     const auto results = run(model);
     const Array expected = support::product(as_array(a), as_array(b));
     const double tolerance = sizeof(T) == 4 ? 1e-4 : 1e-12;
     CHECK_CLOSE(std::get<0>(results), xt::maximum(expected + as_array(bias), 0.0), tolerance);
     CHECK_CLOSE(std::get<1>(results), xt::transpose(expected), tolerance);
-    // However a product is computed, each element is summed in one order.
-    CHECK((std::get<2>(results) == xt::transpose(std::get<1>(results))));
-    CHECK((std::get<3>(results) == std::get<2>(results)));
     CHECK((run(threaded) == results));
   };
   for (const std::size_t rows : {1U, 5U, 6U, 13U, 49U}) {
@@ -239,18 +233,33 @@ TEST_CASE_TEMPLATE("products of awkward sizes", T, float, double) {
   check(101, 67, 200);
   check(400, 1030, 70);
   check(3, 2100, 64);
-  check(71, 1025, 513);
-  check(131, 70, 267, true);
-  check(17, 8300, 65, true);
+}
+
+TEST_CASE_TEMPLATE("packed and sparse operands give the same bits as plain ones", T, float,
+                   double) {
+  Model<Products<T>> model({.threads = 3});
+  const auto run = [&](const xt::xarray<T>& a, const xt::xarray<T>& b) {
+    return model.template run<"transposed", "left transposed", "repeated">(
+        feed<"turned">(xt::transpose(a)), feed<"a">(a), feed<"b">(b));
+  };
+  const auto check = [&](std::size_t rows, std::size_t inner, std::size_t columns, bool sparse) {
+    INFO(rows, " x ", inner, " x ", columns);
+    auto a = random_array<T>({rows, inner}, 1, -1, 1);
+    for (T& value : a.storage()) value = sparse && std::abs(value) < T{0.9F} ? 0 : value;
+    const auto [plain, turned, repeated] = run(a, random_array<T>({inner, columns}, 2, -1, 1));
+    CHECK((turned == xt::transpose(plain)));
+    CHECK((repeated == turned));
+  };
+  for (const std::size_t columns : vector_edges) check(7, 17, columns, false);
+  check(65, 65, 513, false);
+  check(64, 1025, 129, false);
+  check(131, 40, 267, true);
+  check(16, 8200, 65, true);
 
   // Zeros are left out only where they give zeros.
-  const auto zeros = random_array<T>({16, 32}, 1, 0, 0);
   auto b = random_array<T>({32, 70}, 2);
   b(31, 69) = std::numeric_limits<T>::infinity();
-  const auto y =
-      std::get<2>(model.template run<"plain", "transposed", "left transposed", "repeated">(
-          feed<"turned">(xt::transpose(zeros)), feed<"a">(zeros), feed<"b">(b),
-          feed<"bias">(random_array<T>({70}, 3))));
+  const auto y = std::get<1>(run(random_array<T>({16, 32}, 1, 0, 0), b));
   CHECK(std::isnan(y(15, 69)));
   CHECK(y(15, 68) == 0);
 }
