@@ -152,9 +152,10 @@ class WordErrorRate : public detail::ErrorRate<WordErrorRate> {
 class TokenMean {
  public:
   void add(const detail::XExpression auto& values, const detail::IdRange auto& lengths) {
-    if (values.dimension() != 2)
+    if (values.dimension() != 2) {
       detail::fail("TokenMean's values have rank ", values.dimension(),
                    ", but must be [batch, steps]");
+    }
     const auto counts =
         detail::item_lengths(lengths, values.shape()[0], values.shape()[1], "target");
     for (std::size_t item = 0; item < counts.size(); ++item) {
