@@ -1,0 +1,118 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <tenon/io/excerpt.hpp>
+#include <tenon/io/metadata.hpp>
+#include <tenon/tune/python_json.hpp>
+
+namespace tenon {
+namespace detail::tune {
+
+struct ValueAccess;
+
+/// As Python compares them, for which True is 1; but NaN equals itself.
+inline bool same_value(const Json& a, const Json& b) {
+  const auto as_number = [](const Json& value) {
+    return value.is_boolean() ? Json(value.get<bool>() ? 1 : 0) : value;
+  };
+  const auto is_nan = [](const Json& value) {
+    return value.is_number_float() && std::isnan(value.get<double>());
+  };
+  return (is_nan(a) && is_nan(b)) || as_number(a) == as_number(b);
+}
+
+template <std::integral T>
+bool can_hold(const Json& value) {
+  using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+  const auto within = [](std::integral auto number) {
+    return std::cmp_greater_equal(number, Wide{std::numeric_limits<T>::min()}) &&
+           std::cmp_less_equal(number, Wide{std::numeric_limits<T>::max()});
+  };
+  if (value.is_number_unsigned()) return within(value.get<std::uint64_t>());
+  if (value.is_number_integer()) return within(value.get<std::int64_t>());
+  if (!value.is_number_float()) return false;
+  const auto number = value.get<double>();
+  return number == std::floor(number) && std::abs(number) < 0x1p63 &&
+         within(static_cast<std::int64_t>(number));
+}
+
+/// Empty if T is another kind of thing, or too small.
+template <class T>
+std::optional<T> converted(const Json& value) {
+  if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    if (!can_hold<T>(value)) return std::nullopt;
+  } else if constexpr (requires(T items) { items.push_back(items.back()); } &&
+                       !std::same_as<T, std::string> && !std::same_as<T, Json>) {
+    if (!value.is_array()) return std::nullopt;
+    for (const Json& item : value) {
+      if (!converted<typename T::value_type>(item)) return std::nullopt;
+    }
+  }
+  try {
+    return std::make_optional<T>(value.get<T>());
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace detail::tune
+
+/// A parameter or an attribute: nothing, a bool, a number, UTF-8 text, or a vector or a map from
+/// text of those.
+class TrialValue {
+ public:
+  TrialValue() = default;
+  template <class T>
+    requires(!std::same_as<T, TrialValue> && std::constructible_from<detail::tune::Json, const T&>)
+  TrialValue(const T& value) : json_(value) {}
+  /// 0.1F is kept as 0.1, which converts back exactly.
+  TrialValue(float value)
+      : json_(detail::parse_exact<double>(detail::exact_text(value)).value_or(value)) {}
+
+  /// Throws if T can't hold it.
+  template <class T>
+  T as() const {
+    std::optional<T> value = detail::tune::converted<T>(json_);
+    if (value) return *std::move(value);
+    detail::fail("the value ", detail::printable_excerpt(detail::tune::python_json(json_)),
+                 " does not fit the type that was asked for");
+  }
+
+  friend bool operator==(const TrialValue& a, const TrialValue& b) {
+    return detail::tune::same_value(a.json_, b.json_);
+  }
+  /// As JSON.
+  friend std::ostream& operator<<(std::ostream& out, const TrialValue& value) {
+    return out << detail::tune::python_json(value.json_);
+  }
+
+ private:
+  friend detail::tune::ValueAccess;
+  detail::tune::Json json_;
+};
+
+using TrialValues = std::map<std::string, TrialValue, std::less<>>;
+
+namespace detail::tune {
+
+struct ValueAccess {
+  static const Json& json(const TrialValue& value) { return value.json_; }
+};
+
+inline Json json_of(const TrialValues& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) object[name] = ValueAccess::json(value);
+  return object;
+}
+
+inline TrialValues values_of(const Json& object) {
+  TrialValues values;
+  for (auto item = object.begin(); item != object.end(); ++item) values.emplace(item.key(), *item);
+  return values;
+}
+
+}  // namespace detail::tune
+}  // namespace tenon
