@@ -45,6 +45,8 @@ tenon_add_component(text)
 tenon_add_component(preprocess tenon::data tenon::io tenon::text)
 tenon_add_component(pipeline tenon::preprocess)
 tenon_add_component(train tenon::data tenon::inspect tenon::io tenon::text)
+tenon_add_component(tune tenon::train)
+tenon_add_component(rl tenon::io)
 set(tenon_plain_targets ${tenon_targets}) # ./dev bundle gathers all that these need.
 
 tenon_add_component(audio tenon::csv SndFile::sndfile SampleRate::samplerate)

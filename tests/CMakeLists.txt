@@ -17,7 +17,7 @@ option(TENON_TEST_FUZZ "Fuzz the readers of files; this needs Clang" OFF)
 
 set(TENON_TEST_LEVEL 1 CACHE STRING "The optimization level of the doctest programs")
 
-set(TENON_PYTHON "" CACHE FILEPATH "A Python with numpy, safetensors and tensorboard, for interop/")
+set(TENON_PYTHON "" CACHE FILEPATH "A Python with the `oracles` that ./dev names, for interop/")
 
 find_package(doctest REQUIRED)
 find_package(nlohmann_json REQUIRED)
