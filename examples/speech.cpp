@@ -2,6 +2,7 @@
 //
 //     ./dev run speech --data free-spoken-digit-dataset --checkpoint-dir run
 //     ./dev run speech --train-files train.tsv --dev-files dev.tsv --test-files test.tsv
+//     ./dev run speech --data free-spoken-digit-dataset --tune 8
 //     ./dev run speech --checkpoint-dir run --transcribe seven.mp3
 //
 // The spoken digits are at https://github.com/Jakobovski/free-spoken-digit-dataset, and Common
@@ -19,10 +20,13 @@
 #include <tenon/tenon.hpp>
 #include <tenon/text.hpp>
 #include <tenon/train.hpp>
+#include <tenon/tune.hpp>
+#include <utility>
 #include <vector>
 
 #include "device.hpp"
 #include "optional_hooks.hpp"
+#include "rate_search.hpp"
 #include "speech_features.hpp"
 #include "switch_device.hpp"
 #include "training_flags.hpp"
@@ -67,6 +71,7 @@ struct SpeechFlags {
   int n_hidden = 128;
   int rate = 16'000;
   int beam_width = 32;
+  int trials = 0;
   bool any_words = false;
   std::vector<std::string> to_transcribe;
 };
@@ -105,7 +110,8 @@ struct Recogniser {
 
 /// False if it was stopped.
 bool train(Recogniser& recogniser, const Dataset<SpokenClip>& training,
-           const Dataset<SpokenClip>& dev, const TrainingFlags& flags) {
+           const Dataset<SpokenClip>& dev, const TrainingFlags& flags,
+           std::optional<Pruning> pruning = {}) {
   const SpeechSetup& setup = recogniser.setup;
   const auto as_record = [&](const SpokenClip& clip) {
     return record(feed<"sound">(setup.windows(clip.frames)),
@@ -130,7 +136,7 @@ bool train(Recogniser& recogniser, const Dataset<SpokenClip>& training,
   const FitResult result =
       fit(recogniser.model, batches, {.epochs = flags.epochs}, validation(held_out),
           ReduceOnPlateau({.patience = patience, .factor = 0.5}), StopOnNan(), ShowProgress(),
-          setup.stored(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log);
+          setup.stored(), pruning, hooks.checkpoints, hooks.signals, hooks.board, hooks.log);
   return !result.stop_reason;
 }
 
@@ -179,6 +185,18 @@ void check_sizes(const SpeechFlags& flags) {
   }
 }
 
+/// Leaves the best weights of the best trial in `recogniser`. False after a signal.
+bool tune(Recogniser& recogniser, const Dataset<SpokenClip>& training,
+          const Dataset<SpokenClip>& dev, const SpeechFlags& flags) {
+  RateSearch search(flags.training);
+  const auto best = search.run(flags.trials, [&](const TrainingFlags& own, Pruning pruning) {
+    Recogniser fresh(recogniser.setup, flags);
+    return train(fresh, training, dev, own, std::move(pruning));
+  });
+  if (best) load(recogniser.model, *best, {.weights_only = true});
+  return best.has_value();
+}
+
 /// Returns the exit status.
 int run(const SpeechFlags& flags) {
   const auto best = std::filesystem::path(flags.training.checkpoint_dir) / "best.safetensors";
@@ -197,8 +215,12 @@ int run(const SpeechFlags& flags) {
     const Dataset<SpokenClip> dev = clips(splits.dev, "dev");
     const Dataset<SpokenClip> tested = splits.test ? clips(*splits.test, "test") : dev;
     recogniser.emplace(SpeechSetup::fitted(training, flags.rate, flags.n_hidden), flags);
-    if (!train(*recogniser, training, dev, flags.training)) return stopped_status();
-    if (!flags.training.checkpoint_dir.empty()) load_best();
+    if (flags.trials > 0) {
+      if (!tune(*recogniser, training, dev, flags)) return stopped_status();
+    } else {
+      if (!train(*recogniser, training, dev, flags.training)) return stopped_status();
+      if (!flags.training.checkpoint_dir.empty()) load_best();
+    }
     test(*recogniser, tested);
   }
   return print_transcripts(*recogniser, flags.to_transcribe) ? 0 : 1;
@@ -217,6 +239,8 @@ int main(int argc, char** argv) try {
                          ->check(CLI::Range(4000, 96'000));
   app.add_option("--beam-width", flags.beam_width, "Prefixes that the search keeps")
       ->check(CLI::Range(1, 100'000));
+  app.add_option("--tune", flags.trials, "Tries this many learning rates, and tests the best")
+      ->check(CLI::Range(0, 1'000'000));
   app.add_flag("--any-words", flags.any_words,
                "The search may spell words that training never had");
   app.add_option("--transcribe", flags.to_transcribe,
@@ -227,7 +251,7 @@ int main(int argc, char** argv) try {
   switch_to(flags.training.device, argv);
   if (!flags.sources.digits.empty() && rate->count() == 0) flags.rate = 8000;
   if (flags.sources.empty() &&
-      (flags.to_transcribe.empty() || flags.training.checkpoint_dir.empty())) {
+      (flags.to_transcribe.empty() || flags.training.checkpoint_dir.empty() || flags.trials > 0)) {
     throw std::runtime_error(
         "give --data, or --train-files and --dev-files, or --checkpoint-dir and --transcribe; "
         "--help says where to get data");

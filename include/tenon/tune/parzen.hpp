@@ -8,11 +8,17 @@
 #include <tenon/tune/history.hpp>
 
 namespace tenon::detail::tune {
-struct Knobs { double gamma=0.15, cap=25, rank_power=1, prior=1, width=1.0, floor_min=0.01, floor_c=1, floor_p=1, bad_width=1, bad_floor=1, cat=1, cell=0.3; }; inline Knobs K;
 
 struct Axis {
   const Domain* domain;
   const Parameter* parameter;
+};
+
+/// The deviation of the kernels along a number's axis.
+struct Bandwidth {
+  double least;
+  /// Widens it where the trials lie far apart, by Scott's rule.
+  bool follows_spread;
 };
 
 /// Coordinates lie in [0, 1]; see Domain::to_unit.
@@ -20,9 +26,9 @@ class Parzen {
  public:
   /// `weights` has one for each trial, with a mean of 1.
   Parzen(std::span<const Axis> axes, std::span<const std::size_t> trials,
-         std::vector<double> weights, double width, double floor)
+         std::vector<double> weights, Bandwidth bandwidth)
       : log_weights_(std::move(weights)) {
-    log_weights_.push_back(K.prior);
+    log_weights_.push_back(1);
     for (double& weight : log_weights_) weight = std::log(weight);
     for (const Axis& axis : axes) {
       Kernels& along = axes_.emplace_back();
@@ -35,7 +41,7 @@ class Parzen {
       if (axis.domain->is_categorical()) {
         shape_for_choices(along, axis.domain->count());
       } else {
-        shape_for_numbers(along, *axis.domain, axes.size(), width, floor);
+        shape_for_numbers(along, *axis.domain, axes.size(), bandwidth);
       }
     }
   }
@@ -68,6 +74,7 @@ class Parzen {
   }
 
  private:
+  /// A term this far below the largest logarithm is not worth its `exp`.
   static constexpr double negligible = 16;
 
   /// All kernels, along one axis. For numbers each is a normal density that is cut off at 0 and 1.
@@ -118,17 +125,18 @@ class Parzen {
 
   static void shape_for_choices(Kernels& along, double choices) {
     along.choices = choices;
-    along.share = K.cat * choices / (K.cat * choices + along.mark_present() + 1);
+    along.share = choices / (choices + along.mark_present() + 1);
   }
 
-  static void shape_for_numbers(Kernels& along, const Domain& domain, std::size_t dimensions, double width, double floor) {
+  static void shape_for_numbers(Kernels& along, const Domain& domain, std::size_t dimensions, Bandwidth bandwidth) {
     const double count = std::max(along.mark_present(), 1.0);
     double sum = 0;
     double squares = 0;
     for (const double centre : along.centres) sum += centre, squares += centre * centre;
     const double spread = std::sqrt(std::max(squares / count - sum * sum / (count * count), 0.0));
     const double scott = spread * std::pow(count, -1 / (static_cast<double>(dimensions) + 4));
-    along.deviation = std::max({width * scott, floor, domain.is_discrete() ? K.cell / domain.count() : 0});
+    const double half_cell = domain.is_discrete() ? 0.5 / domain.count() : 0;
+    along.deviation = std::max({bandwidth.least, bandwidth.follows_spread ? scott : 0, half_cell});
 
     const double scale = 1 / (along.deviation * std::numbers::sqrt2);
     const double peak = std::log(scale * std::numbers::inv_sqrtpi);
@@ -148,9 +156,11 @@ class Parzen {
     double total = 0;
     for (const double weight : log_weights_) total += std::exp(weight - largest);
     double left = random.uniform(0, total);
-    std::size_t kernel = 0;
-    while (kernel + 1 < log_weights_.size() && (left -= std::exp(log_weights_[kernel] - largest)) >= 0) ++kernel;
-    return kernel;
+    for (std::size_t kernel = 0; kernel + 1 < log_weights_.size(); ++kernel) {
+      left -= std::exp(log_weights_[kernel] - largest);
+      if (left < 0) return kernel;
+    }
+    return log_weights_.size() - 1;
   }
 
   std::vector<double> log_weights_;

@@ -48,6 +48,13 @@ class TpeStep {
   }
 
  private:
+  // These did best over sixteen test functions of 1 to 12 parameters, none of them the benchmark's.
+  static constexpr double good_share = 0.15;
+  static constexpr double most_good = 25;
+  /// Kernels narrow as trials finish: to this over their number, but not below `narrowest`.
+  static constexpr double narrowing = 3;
+  static constexpr double narrowest = 0.01;
+
   struct Free {
     std::string name;
     std::shared_ptr<const Domain> domain;
@@ -94,28 +101,28 @@ class TpeStep {
   }
 
   std::pair<Parzen, Parzen> densities() {
-    const auto share = static_cast<std::size_t>(std::min(std::ceil(K.gamma * finished_), K.cap));
+    const auto share = static_cast<std::size_t>(std::min(std::ceil(good_share * finished_), most_good));
     const std::size_t count = std::min(share, ranked_.size());
     std::partial_sort(ranked_.begin(), ranked_.begin() + static_cast<std::ptrdiff_t>(count),
                       ranked_.end());
     std::vector<std::size_t> good;
     std::vector<std::size_t> bad = unranked_;
     for (const Ranked& each : ranked_) (good.size() < count ? good : bad).push_back(each.number);
-    std::vector<double> weights(count);
-    double total = 0;
-    for (std::size_t rank = 0; rank < count; ++rank) total += weights[rank] = std::pow(double(count - rank), K.rank_power);
-    for (double& w : weights) w *= double(count) / total;
+    std::vector<double> weights(count);  // They fall evenly with the rank.
+    for (std::size_t rank = 0; rank < count; ++rank)
+      weights[rank] = 2 * static_cast<double>(count - rank) / static_cast<double>(count + 1);
 
     std::vector<Axis> axes;
+    axes.reserve(free_.size() + trial_->params.size());
     for (const Free& each : free_) axes.push_back({each.domain.get(), each.parameter});
     std::vector<double> fixed;
     for (const auto& [name, setting] : trial_->params) {
       axes.push_back({setting.domain.get(), &study_->parameters.at(name)});
       fixed.push_back(setting.domain->to_unit(setting.value));
     }
-    const double floor = std::min(1.0, std::max(K.floor_min, K.floor_c * std::pow(10.0 / finished_, K.floor_p) / 10));
-    std::pair made(Parzen(axes, good, std::move(weights), K.width, floor),
-                   Parzen(axes, bad, std::vector<double>(bad.size(), 1), K.bad_width, std::min(1.0, floor * K.bad_floor)));
+    const double least = std::clamp(narrowing / finished_, narrowest, 1.0);
+    std::pair made(Parzen(axes, good, std::move(weights), {least, true}),
+                   Parzen(axes, bad, std::vector<double>(bad.size(), 1), {least, false}));
     for (; !fixed.empty(); fixed.pop_back()) {
       made.first.fix_last(fixed.back());
       made.second.fix_last(fixed.back());
