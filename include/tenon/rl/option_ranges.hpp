@@ -1,0 +1,29 @@
+// Checks of options. NaN fails each of them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <tenon/core/error.hpp>
+#include <tenon/io/metadata.hpp>
+
+namespace tenon::detail {
+
+inline void require_count(const char* name, std::int64_t value, std::int64_t least = 1) {
+  if (value < least) fail(name, " is ", value, " but must be at least ", least);
+}
+
+inline void require_share(const char* name, double value) {
+  if (!(value >= 0 && value <= 1)) fail(name, " is ", exact_text(value), " but must be from 0 to 1");
+}
+
+inline void require_weight(const char* name, double value) {
+  if (!(value >= 0 && value <= std::numeric_limits<float>::max()))
+    fail(name, " is ", exact_text(value), " but must be finite and at least 0");
+}
+
+inline void require_above_zero(const char* name, double value) {
+  if (!(value > 0)) fail(name, " is ", exact_text(value), " but must be above 0");
+}
+
+}  // namespace tenon::detail
