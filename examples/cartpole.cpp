@@ -63,7 +63,8 @@ int main(int argc, char** argv) try {
   std::string agent = "ppo";
   CLI::App app("Learns to balance a pole on a cart, and tests that on 100 new episodes.");
   add_flags(app, flags);
-  app.add_option("--agent", agent, "The algorithm")->check(CLI::IsMember({"dqn", "reinforce", "ppo"}));
+  app.add_option("--agent", agent, "The algorithm")
+      ->check(CLI::IsMember({"dqn", "reinforce", "ppo"}));
   CLI11_PARSE(app, argc, argv);
 
   const rl::CartPole pole;

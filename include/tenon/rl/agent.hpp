@@ -68,7 +68,8 @@ class Agent {
   }
 
   void count_update(double loss) {
-    if (!std::isfinite(loss)) fail_as_diverged("the loss at step ", steps_, " is ", exact_text(loss));
+    if (!std::isfinite(loss))
+      fail_as_diverged("the loss at step ", steps_, " is ", exact_text(loss));
     ++updates_;
     losses_ += loss;
   }
@@ -78,7 +79,7 @@ class Agent {
   void archive_as(const char* kind, Archive& archive) {
     archive.identify<Env>(kind);
     archive.numbers().keep("steps", steps_);
-    require_count("steps", steps_, 0);
+    require_saved_count("steps", steps_);
     random_.persist(archive.numbers());
     ArchiveAccess::list(environments_, archive);
   }

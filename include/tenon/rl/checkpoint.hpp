@@ -85,13 +85,14 @@ inline std::vector<HostBuffer> stage_arrays(const Archive& archive, const Checkp
   std::vector<HostBuffer> staged;
   for (const Archive::Array& array : archive.arrays()) {
     const auto found = unused.extract(array.name);
-    if (!found) file.source().reject("it lacks ", in_quotes(array.name), "; is it of another network?");
+    if (!found)
+      file.source().reject("it lacks ", in_quotes(array.name), "; is it of another network?");
     const TensorRecord& record = *found.mapped()->record;
     const std::string_view dtype = dtype_names[static_cast<std::size_t>(array.variable.element)];
     if (record.dtype != dtype || record.shape != array.variable.shape) {
-      file.source().reject("tensor ", in_quotes(array.name), " is ", printable_excerpt(record.dtype),
-                           shape_text(record.shape), " but must be ", dtype,
-                           shape_text(array.variable.shape));
+      file.source().reject("tensor ", in_quotes(array.name), " is ",
+                           printable_excerpt(record.dtype), shape_text(record.shape),
+                           " but must be ", dtype, shape_text(array.variable.shape));
     }
     staged.push_back(stage_variable(file, {array.described(), found.mapped()}));
     array.make_room();

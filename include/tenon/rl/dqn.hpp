@@ -119,7 +119,6 @@ class Dqn : public detail::NetworkAgent<Env, detail::DqnGraphFor<Env, Network>, 
         options_(detail::checked_options(options)),
         replay_(options.replay_capacity),
         values_(this->environments().size() * choices) {
-    this->model().template set<"soften.tau">(options.tau);
     this->model().template run_into<"copy">();
     this->model().template prepare<"values">(extent<batch>(options.environments));
   }
@@ -169,7 +168,9 @@ class Dqn : public detail::NetworkAgent<Env, detail::DqnGraphFor<Env, Network>, 
     const std::int64_t before = this->steps();
     const std::span<const float> values = values_of(this->environments().observations());
     this->take_actions(
-        [&](std::size_t i) { return explore(values.subspan(i * choices, choices), this->own_random()); },
+        [&](std::size_t i) {
+          return explore(values.subspan(i * choices, choices), this->own_random());
+        },
         [&](std::size_t, const auto&... transition) { replay_.add(transition...); });
     // Each step counts, however many environments there are.
     for (std::int64_t step = before + 1; step <= this->steps(); ++step) {
@@ -198,6 +199,7 @@ class Dqn : public detail::NetworkAgent<Env, detail::DqnGraphFor<Env, Network>, 
     if (options_.tau == 1) {
       this->model().template run_into<"copy">();
     } else {
+      this->model().template set<"soften.tau">(options_.tau);  // A load may have changed it.
       this->model().template run_into<"soften">();
     }
   }

@@ -1,8 +1,11 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <tenon/io/saved_state.hpp>
+#include <tenon/rl/option_ranges.hpp>
+#include <utility>
 
 namespace tenon {
 namespace rl {
@@ -25,22 +28,40 @@ namespace detail {
 class EpisodeTally {
  public:
   void add(double episode_return, std::int64_t length, bool terminated) {
-    const auto count = static_cast<double>(++figures_.episodes);
-    if (!terminated) ++figures_.truncated;
-    returns_ += episode_return;
+    ++episodes_;
+    if (!terminated) ++truncated_;
     steps_ += length;
-    figures_.mean_return = returns_ / count;
-    figures_.min_return = std::fmin(figures_.min_return, episode_return);
-    figures_.max_return = std::fmax(figures_.max_return, episode_return);
-    figures_.mean_length = static_cast<double>(steps_) / count;
+    returns_ += episode_return;
+    least_ = std::min(least_, episode_return);
+    most_ = std::max(most_, episode_return);
   }
 
-  const rl::EpisodeFigures& figures() const { return figures_; }
+  rl::EpisodeFigures figures() const {
+    if (episodes_ == 0) return {};
+    const auto count = static_cast<double>(episodes_);
+    return {episodes_, truncated_, returns_ / count,
+            least_,    most_,      static_cast<double>(steps_) / count};
+  }
+
+  void persist(SavedState& saved) {
+    for (const auto& [name, count] : {std::pair{"ended.episodes", &episodes_},
+                                      {"ended.truncated", &truncated_},
+                                      {"ended.steps", &steps_}}) {
+      saved.keep(name, *count);
+      require_saved_count(name, *count);
+    }
+    saved.keep("ended.returns", returns_);
+    saved.keep("ended.min_return", least_);
+    saved.keep("ended.max_return", most_);
+  }
 
  private:
-  rl::EpisodeFigures figures_;
-  double returns_ = 0;
+  std::int64_t episodes_ = 0;
+  std::int64_t truncated_ = 0;
   std::int64_t steps_ = 0;
+  double returns_ = 0;
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = -std::numeric_limits<double>::infinity();
 };
 
 }  // namespace detail

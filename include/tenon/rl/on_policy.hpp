@@ -54,8 +54,8 @@ struct PolicyGraph {
       auto observation = Inputs::declare(g, "observation");
       const auto results = Network::forward(observation);
       const auto value = reshape<batch>(results.second);
-      const auto terms = PolicyDistribution<Actions>::record(typename Outputs::Scores(results.first),
-                                                             Outputs::declare(g, "action"));
+      const auto terms = PolicyDistribution<Actions>::record(
+          typename Outputs::Scores(results.first), Outputs::declare(g, "action"));
       const auto gain =
           Objective::gain(g, terms.log_probability, input<float, batch>(g, "advantage"));
       const auto value_error = mse(value, input<float, batch>(g, "return"));
@@ -63,7 +63,8 @@ struct PolicyGraph {
                         input<float>(g, "entropy_weight") * terms.entropy;
       output("value", value);
       output("loss", loss);
-      action(g, "train", optimizer_of<Network>(Objective::optimizer).minimize(loss, {.clip_norm = 1}));
+      action(g, "train",
+             optimizer_of<Network>(Objective::optimizer).minimize(loss, {.clip_norm = 1}));
     }
   }
 };
@@ -125,6 +126,7 @@ class OnPolicyAgent : public NetworkAgent<Env, Net, D> {
     require_weight("value_weight", options.value_weight);
     require_weight("entropy_weight", options.entropy_weight);
     this->model().template prepare<"policy">(extent<batch>(count));
+    this->model().template prepare<"value">(extent<batch>(1));
   }
 
   Rollout& rollout() { return rollout_; }

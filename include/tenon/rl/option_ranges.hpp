@@ -13,8 +13,15 @@ inline void require_count(const char* name, std::int64_t value, std::int64_t lea
   if (value < least) fail(name, " is ", value, " but must be at least ", least);
 }
 
+/// For a count from a file, which must have room to go on.
+inline void require_saved_count(const char* name, std::int64_t value) {
+  if (value < 0 || value > std::numeric_limits<std::int64_t>::max() / 2)
+    fail(name, " is ", value, ", which no run can have counted");
+}
+
 inline void require_share(const char* name, double value) {
-  if (!(value >= 0 && value <= 1)) fail(name, " is ", exact_text(value), " but must be from 0 to 1");
+  if (!(value >= 0 && value <= 1))
+    fail(name, " is ", exact_text(value), " but must be from 0 to 1");
 }
 
 inline void require_weight(const char* name, double value) {

@@ -31,7 +31,8 @@ struct ReinforceObjective {
   static constexpr Adam optimizer{};
 
   template <class Net>
-  static constexpr auto gain(Graph<Net>&, AnyTensor auto log_probability, AnyTensor auto advantage) {
+  static constexpr auto gain(Graph<Net>&, AnyTensor auto log_probability,
+                             AnyTensor auto advantage) {
     return log_probability * advantage;
   }
 };
@@ -68,7 +69,8 @@ class Reinforce : public detail::OnPolicyAgent<Env, detail::ReinforceGraph<Env, 
       this->collect();
       if (!is_due()) return;
       // With a lambda of 1, an advantage is the whole return less the baseline.
-      this->learn_from_rollout(options_.discount, 1, this->rollout().steps.size(), [&] { update(); });
+      this->learn_from_rollout(options_.discount, 1, this->rollout().steps.size(),
+                               [&] { update(); });
     });
   }
 

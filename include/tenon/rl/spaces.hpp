@@ -113,7 +113,9 @@ concept Space = detail::is_discrete<S> || detail::is_box<S>;
 namespace detail {
 
 /// The elements of a space's value.
-inline std::span<const std::int32_t> flat_elements(const std::int32_t& value) { return {&value, 1}; }
+inline std::span<const std::int32_t> flat_elements(const std::int32_t& value) {
+  return {&value, 1};
+}
 template <class T, std::size_t Size>
 std::span<const T> flat_elements(const std::array<T, Size>& value) {
   return value;

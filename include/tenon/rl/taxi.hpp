@@ -13,7 +13,6 @@ class TaxiRules {
   static constexpr rl::Discrete<500> observation_space{};
   static constexpr rl::Discrete<6> action_space{};
   static constexpr int starts = 300;
-  enum Move : std::int32_t { south, north, east, west, pick_up, drop_off };
 
   /// The passenger waits at any stand but the destination.
   std::int32_t reset(std::uint64_t seed) {
@@ -27,7 +26,8 @@ class TaxiRules {
   }
 
   rl::Step<std::int32_t> step(std::int32_t action) {
-    const auto stand = static_cast<int>(std::ranges::find(stand_cells, cell_) - stand_cells.begin());
+    const auto stand =
+        static_cast<int>(std::ranges::find(stand_cells, cell_) - stand_cells.begin());
     if (action < pick_up) {
       drive(action);
     } else if (action == pick_up && stand < stands && passenger_ == stand) {
@@ -52,6 +52,8 @@ class TaxiRules {
   }
 
  private:
+  enum Move : std::int32_t { south, north, east, west, pick_up, drop_off };
+
   static constexpr int side = 5;
   static constexpr int stands = 4;
   static constexpr int in_taxi = stands;
@@ -66,7 +68,9 @@ class TaxiRules {
       "|.|. .|. .|"
       "|.|. .|. .|";
 
-  std::int32_t observe() const { return (cell_ * (stands + 1) + passenger_) * stands + destination_; }
+  std::int32_t observe() const {
+    return (cell_ * (stands + 1) + passenger_) * stands + destination_;
+  }
 
   void drive(std::int32_t action) {
     const int row = cell_ / side;
@@ -87,8 +91,9 @@ class TaxiRules {
 
 namespace rl {
 
-/// Fetch a passenger from one of four stands in a town of 5 by 5 cells, and drive to another. Any
-/// `starts` seeds in a row give each start once.
+/// Fetch a passenger from one of four stands in a town of 5 by 5 cells, and drive to another. The
+/// actions are south, north, east, west, pick up and drop off. Any `starts` seeds in a row give
+/// each start once.
 class Taxi : public TimeLimit<detail::TaxiRules> {
  public:
   static constexpr int starts = detail::TaxiRules::starts;

@@ -16,7 +16,7 @@ inline constexpr std::int64_t no_time_limit = std::numeric_limits<std::int64_t>:
 namespace detail {
 
 template <rl::Environment Env>
-std::int64_t time_limit_of(const Env& environment) {
+std::int64_t time_limit_of(Env& environment) {
   if constexpr (requires { environment.time_limit(); }) {
     return static_cast<std::int64_t>(environment.time_limit());
   } else if constexpr (requires { environment.time_limit; }) {
@@ -36,7 +36,8 @@ template <Environment Env>
 class TimeLimit {
  public:
   /// With the environment's own `time_limit`, or else the default.
-  explicit TimeLimit(Env environment) : TimeLimit(detail::time_limit_of(environment), environment) {}
+  explicit TimeLimit(Env environment)
+      : TimeLimit(detail::time_limit_of(environment), environment) {}
   TimeLimit(Env environment, std::int64_t steps) : TimeLimit(steps, environment) {}
 
   ObservationSpace<Env> observation_space;
@@ -75,6 +76,7 @@ class TimeLimit {
   {
     saved.keep("time_limit.elapsed", elapsed_);
     saved.keep("time_limit.running", running_);
+    detail::require_saved_count("time_limit.elapsed", elapsed_);
     if constexpr (detail::Persistent<Env>) inner_.persist(saved);
   }
 

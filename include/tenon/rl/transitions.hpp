@@ -59,7 +59,8 @@ void reserve_transitions(rl::Transitions<Env>& table, std::size_t rows) {
 template <rl::Environment Env>
 void resize_transitions(rl::Transitions<Env>& table, std::size_t rows) {
   for_each_column<Env>(
-      [&](const char*, auto item, auto& column) { column.resize(rows * elements_in(item)); }, table);
+      [&](const char*, auto item, auto& column) { column.resize(rows * elements_in(item)); },
+      table);
 }
 
 /// `row` may be the one after the last.

@@ -33,7 +33,9 @@ class VectorEnvironment {
       : VectorEnvironment(copies(std::move(environment), count), seed) {}
 
   std::size_t size() const { return environments_.size(); }
-  const TimeLimit<Env>& operator[](std::size_t index) const { return environments_[checked(index)]; }
+  const TimeLimit<Env>& operator[](std::size_t index) const {
+    return environments_[checked(index)];
+  }
 
   /// What to act on next, end to end, as `feed` takes a batch.
   std::span<const typename ObservationSpace<Env>::element_type> observations() const {
@@ -90,7 +92,8 @@ class VectorEnvironment {
     // Keeps the seeds unrelated to the weights and masks of a model with the same seed.
     constexpr std::uint64_t stream = 0x657069736F6465;  // "episode"
     constexpr std::uint64_t for_training = std::uint64_t{1} << 63U;
-    const auto episode = static_cast<std::uint64_t>(started_[index]++);
+    const auto episode = static_cast<std::uint64_t>(started_[index]);
+    started_[index] = static_cast<std::int64_t>(episode + 1);
     returns_[index] = 0;
     show(index, environments_[index].reset(detail::random_bits(seed_ ^ stream, episode, index) |
                                            for_training));
@@ -117,6 +120,7 @@ class VectorEnvironment {
     archive.identify<Env>("VectorEnvironment");
     archive.require_same("environments", size());
     archive.numbers().keep("episodes.seed", seed_);
+    tally_.persist(archive.numbers());
     archive.array("rl.episodes.observations", observations_, size(), ObservationSpace<Env>::shape);
     archive.array("rl.episodes.returns", returns_, size());
     archive.array("rl.episodes.started", started_, size());
