@@ -42,6 +42,10 @@ add_executable(stft_cost signal/stft_cost.cpp)
 target_link_libraries(stft_cost PRIVATE tenon::signal tenon_native tenon_warnings)
 add_test(NAME stft_cost COMMAND stft_cost 16000 400 160 1)
 
+add_executable(ppo_cost rl/ppo_cost.cpp)
+target_link_libraries(ppo_cost PRIVATE tenon::rl tenon_native tenon_warnings)
+add_test(NAME ppo_cost COMMAND ppo_cost 512 8 32 256 2 1)
+
 # compile_cost.py repeats these programs' commands from compile_commands.json.
 function(add_compile_time_program name)
   add_executable(compile_${name} compile_time/${name}.cpp)

@@ -10,11 +10,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 import compile_cost
+import ppo_cost
 import speed
 import stft_cost
 import training_costs
 from contestants import Peer, Tenon, confine
-from peer_environment import librosa_python, peer_python
+from peer_environment import librosa_python, peer_python, sb3_python
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build" / "bench"
@@ -122,6 +123,24 @@ def report_stft(rounds: int) -> None:
         print_row("/".join(map(str, case)), *times, f"{theirs / ours:.2f}x", f"{stft_cost.TARGET}x")
 
 
+def report_ppo(rounds: int) -> None:
+    commands: list[list[str | Path]] = [
+        [BUILD / "benchmarks" / "ppo_cost"],
+        [sb3_python(), HERE / "peers" / "sb3_ppo.py"],
+    ]
+    print(f"PPO on CartPole for {ppo_cost.STEPS:,} steps: processor seconds / the return reached.")
+    print("A case is environments/rollout steps/batch size/epochs.")
+    print_row("case", "Tenon", "Stable-Baselines3", "ratio", "target")
+    for case in ppo_cost.CASES:
+        ours, theirs = ppo_cost.measure(commands, case, rounds)
+        print_row(
+            "/".join(map(str, case)),
+            *(f"{cost.least_seconds:.3f} / {cost.median_return:.0f}" for cost in (ours, theirs)),
+            f"{theirs.least_seconds / ours.least_seconds:.1f}x",
+            f"{ppo_cost.TARGET}x",
+        )
+
+
 def report_compile_cost(_rounds: int) -> None:
     print_row("compiling", "seconds", "target", "peak MB", "target")
     for program, target in compile_cost.TARGETS.items():
@@ -140,6 +159,7 @@ REPORTS = {
     "checkpoint": report_checkpoints,
     "loop_memory": report_loop_memory,
     "stft": report_stft,
+    "ppo": report_ppo,
     "compile_time": report_compile_cost,
 }
 

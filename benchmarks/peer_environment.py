@@ -42,6 +42,16 @@ def peer_python() -> Path:
     return PYTHON
 
 
+def sb3_python() -> Path:
+    """It joins the peers, so that it uses their PyTorch."""
+    python = peer_python()
+    if not can_import(python, "stable_baselines3"):
+        print(f"Installing Stable-Baselines3 into {PREFIX}", file=sys.stderr)
+        command: list[str | Path] = [python, "-m", "pip", "install", "stable-baselines3"]
+        subprocess.run(command, stdout=sys.stderr, check=True)
+    return python
+
+
 def librosa_python() -> Path:
     """It is kept apart, since it limits the version of NumPy."""
     prefix = PREFIX.with_name("librosa")

@@ -1,0 +1,56 @@
+// Times PPO on CartPole, with the network that is Stable-Baselines3's default:
+//
+//     ppo_cost STEPS ENVIRONMENTS ROLLOUT_STEPS BATCH_SIZE EPOCHS SEED
+#include <cinttypes>
+#include <cstdio>
+#include <ctime>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <tenon/rl.hpp>
+#include <utility>
+
+namespace {
+
+using namespace tenon;
+
+struct TwoTowers {
+  static constexpr auto hidden(const Label& name, AnyTensor auto x) {
+    const Scope scope(x.graph(), name);
+    return tanh(dense<64>("fc2", tanh(dense<64>("fc1", x))));
+  }
+  static constexpr auto forward(AnyTensor auto x) {
+    return std::pair{dense<2>("logits", hidden("actor", x)),
+                     dense<1>("value", hidden("critic", x))};
+  }
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 7)
+    throw std::runtime_error(
+        "usage: ppo_cost STEPS ENVIRONMENTS ROLLOUT_STEPS BATCH_SIZE EPOCHS SEED");
+  rl::Ppo<rl::CartPole, TwoTowers> agent(rl::CartPole(), {.seed = std::stoull(argv[6]),
+                                                          .environments = std::stoi(argv[2]),
+                                                          .rollout_steps = std::stoi(argv[3]),
+                                                          .batch_size = std::stoi(argv[4]),
+                                                          .epochs = std::stoi(argv[5])});
+
+  const std::clock_t started = std::clock();
+  const rl::TrainingFigures figures = agent.train(std::stoll(argv[1]));
+  const double seconds = static_cast<double>(std::clock() - started) / CLOCKS_PER_SEC;
+
+  std::size_t parameters = 0;
+  for (const VariableInfo& variable : agent.model().variables()) {
+    if (variable.role == Role::parameter)
+      parameters += agent.model().read<float>(variable.name).size();
+  }
+  std::printf("{\"seconds\": %g, \"mean_return\": %g, \"work\": [%" PRId64 ", %" PRId64 ", %zu]}\n",
+              seconds, rl::evaluate_policy(agent, rl::CartPole(), {.episodes = 10}).mean_return,
+              agent.steps(), figures.updates, parameters);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
