@@ -78,6 +78,8 @@ add_test(NAME spelling_survives_kills
          COMMAND ${scripts}/survives_kills.sh $<TARGET_FILE:spelling>
                  --every 400 --lengths 3 6 --epochs 2 --threads 1 --checkpoint-steps 25)
 
+add_test(NAME tune_searches COMMAND ${scripts}/searches.sh $<TARGET_FILE:tune>)
+
 add_test(NAME speech_learns COMMAND ${on_made_up_data} $<TARGET_FILE:speech> Speech)
 add_test(NAME recommender_learns COMMAND ${on_made_up_data} $<TARGET_FILE:recommender> Recommender)
 add_test(NAME image_folder_learns COMMAND ${on_made_up_data} $<TARGET_FILE:image_folder> ImageFolder)

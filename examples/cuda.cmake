@@ -7,6 +7,10 @@ function(add_cuda_example name source)
   add_dependencies(cuda_examples ${name})
 endfunction()
 
+# These act on one observation at a time, which is no work for a GPU.
+list(FILTER sources EXCLUDE REGEX "/(cartpole|taxi)\\.cpp$")
+list(REMOVE_ITEM names cartpole taxi)
+
 add_custom_target(cuda_examples)
 if(CMAKE_UNITY_BUILD)
   # Much of nvcc's time goes to the headers that all share. So one program holds every example, and

@@ -58,6 +58,8 @@ add_gpu_test(spelling_cuda_survives_kills
              COMMAND ${scripts}/survives_kills.sh ${spelling} --words ${scripts}/words.txt --epochs 8
                      --checkpoint-steps 25)
 
+add_gpu_test(tune_cuda_searches NEEDS ${pictures} COMMAND ${scripts}/searches.sh ${tune})
+
 add_gpu_test(speech_cuda_learns COMMAND ${on_made_up_data} ${speech} Speech)
 add_gpu_test(recommender_cuda_learns COMMAND ${on_made_up_data} ${recommender} Recommender)
 add_gpu_test(image_folder_cuda_learns COMMAND ${on_made_up_data} ${image_folder} ImageFolder)

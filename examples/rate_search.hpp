@@ -25,17 +25,18 @@ class RateSearch {
         study_({.name = "learning_rate",
                 .storage = flags.checkpoint_dir.empty() ? "" : flags.checkpoint_dir + "/study.log",
                 .sampler = tenon::TpeSampler{.seed = flags.seed, .startup_trials = 4},
-                .pruner = tenon::MedianPruner{.startup_trials = 2,
-                                              .warmup_steps = flags.epochs / 3}}) {}
+                .pruner =
+                    tenon::MedianPruner{.startup_trials = 2, .warmup_steps = flags.epochs / 3}}) {}
 
   /// Gives the best checkpoint of all, or nothing after a signal. Without `--checkpoint-dir`, that
   /// goes with this object. The first trial has the flags' own rate.
   std::optional<std::filesystem::path> run(int trials, const Train& train) {
     if (study_.count() == 0) study_.enqueue({{"rate", flags_.learning_rate}});
     const tenon::StopOnSignal also_between_trials;
-    study_.optimize([&](tenon::Trial& trial) { return least_loss(trial, train); },
-                    {.total_trials = trials},
-                    [](const tenon::TrialRecord& trial) { std::cout << trial << '\n' << std::flush; });
+    study_.optimize(
+        [&](tenon::Trial& trial) { return least_loss(trial, train); }, {.total_trials = trials},
+        [](const tenon::TrialRecord& trial) { std::cout << trial << '\n'
+                                                        << std::flush; });
     if (tenon::StopOnSignal::caught() != 0) return std::nullopt;
     const tenon::TrialRecord best = study_.best_trial();
     const std::filesystem::path folder = study_.folder_of(best.number);

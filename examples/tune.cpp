@@ -99,7 +99,8 @@ int search(const SearchFlags& flags) {
 
   const StopOnSignal also_between_trials;
   study.optimize(objective, {.trials = flags.trials, .jobs = flags.jobs},
-                 [](const TrialRecord& trial) { std::cout << trial << '\n' << std::flush; });
+                 [](const TrialRecord& trial) { std::cout << trial << '\n'
+                                                          << std::flush; });
   if (StopOnSignal::caught() != 0) return stopped_status();
   test_best(study, flags);
   return 0;

@@ -83,7 +83,9 @@ def measure(command: str, name: str, *words: str) -> object:
     function = FUNCTIONS[name]
     if command == "quality":
         kind, trials, seeds = words
-        return [searched(function, kind, seed, int(trials)).best_value for seed in range(int(seeds))]
+        return [
+            searched(function, kind, seed, int(trials)).best_value for seed in range(int(seeds))
+        ]
     if command == "speed":
         return speed(function, *words)
     params = {key: json.loads(number) for key, number in (each.split("=") for each in words)}

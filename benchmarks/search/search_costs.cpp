@@ -59,7 +59,8 @@ int main(int argc, char** argv) try {
   if (words[0] == "quality") {
     print_quality(function, words[2], std::stoi(words.at(3)), std::stoul(words.at(4)));
   } else if (words[0] == "speed") {
-    const Study study({.storage = words.size() > 5 ? words[5] : "", .sampler = sampler(words[2], 0)});
+    const Study study(
+        {.storage = words.size() > 5 ? words[5] : "", .sampler = sampler(words[2], 0)});
     print_speed(function, study, std::stoi(words.at(3)), std::stoi(words.at(4)));
   } else {
     print_value(function, {words.begin() + 2, words.end()});

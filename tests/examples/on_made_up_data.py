@@ -71,6 +71,24 @@ class Speech(ExampleCase):
             self.run_with("--checkpoint-dir run --transcribe new.wav").stdout, "zero\n"
         )
 
+    def test_searches_for_a_learning_rate_and_goes_on_with_the_search(self) -> None:
+        for digit, word in enumerate(DIGITS):
+            for take in range(22):
+                self.say(f"digits/recordings/{digit}_tones_{take}.wav", word)
+        search = f"--data digits {self.TRAIN} --learning-rate 0.0001 --tune"
+        first = self.run_with(f"{search} 1").stdout
+        self.assertRegex(first, r"^trial=0 state=complete \S+ rate=0.0001\nbest: trial=0 ")
+        self.assertNotIn(" word_error=0.0000", first)
+        more = self.run_with(f"{search} 3").stdout
+        self.assertRegex(
+            more, r"^trial=1 .*\ntrial=2 .*\nbest: trial=[12] .*\n.* word_error=0.0000"
+        )
+        best = more.split("checkpoint_dir=")[1].split()[0]
+        self.say("new.wav", "one")
+        self.assertEqual(
+            self.run_with(f"--checkpoint-dir {best} --transcribe new.wav").stdout, "one\n"
+        )
+
     def test_learns_manifests_of_both_kinds(self) -> None:
         words = DIGITS * 15
         for number, word in enumerate(words):

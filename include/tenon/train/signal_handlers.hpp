@@ -33,6 +33,12 @@ class SignalHandlers {
   }
 
   static int caught() { return caught_; }
+  /// Counts the signals that came so far, but for one that a living StopOnSignal still answers.
+  static int past_signals() {
+    const std::scoped_lock lock(mutex_);
+    const int count = arrivals_;
+    return users_ > 0 && caught_ != 0 ? count - 1 : count;
+  }
   /// Unlike `caught`, this is never reset.
   static int arrivals() { return arrivals_; }
 

@@ -52,11 +52,13 @@ class Domain {
   /// As a journal has it.
   std::string text() const {
     if (is_categorical())
-      return python_json({{"name", "CategoricalDistribution"}, {"attributes", {{"choices", choices_}}}});
+      return python_json(
+          {{"name", "CategoricalDistribution"}, {"attributes", {{"choices", choices_}}}});
     const Json step = is_discrete() ? shown(step_) : Json();
     return python_json(
         {{"name", kind_ == Kind::real ? "FloatDistribution" : "IntDistribution"},
-         {"attributes", {{"low", shown(low_)}, {"high", shown(high_)}, {"log", log_}, {"step", step}}}});
+         {"attributes",
+          {{"low", shown(low_)}, {"high", shown(high_)}, {"log", log_}, {"step", step}}}});
   }
 
   /// For messages.
@@ -135,7 +137,8 @@ class Domain {
   Domain(Kind kind, double low, double high, bool log)
       : kind_(kind), log_(log), low_(low), high_(high), start_(scaled(low)), end_(scaled(high)) {
     if (!std::isfinite(high - low)) throw Flaw("its bounds, and their distance, must be finite");
-    if (low > high) throw Flaw(join("low, ", exact_text(low), ", is above high, ", exact_text(high)));
+    if (low > high)
+      throw Flaw(join("low, ", exact_text(low), ", is above high, ", exact_text(high)));
     if (log && low <= 0) throw Flaw("on a log scale, low must be above 0");
   }
 

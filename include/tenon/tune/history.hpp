@@ -49,7 +49,9 @@ struct Parameter {
   std::vector<double> values;
 
   /// NaN if that trial has none.
-  double in(std::size_t trial) const { return trial < values.size() ? values[trial] : not_a_number; }
+  double in(std::size_t trial) const {
+    return trial < values.size() ? values[trial] : not_a_number;
+  }
 };
 
 struct History {

@@ -53,7 +53,8 @@ class JournalFile {
     const std::size_t first = std::min(rest.find_first_not_of(filler), rest.size());
     const std::string_view line = std::string_view(rest).substr(first);
     constexpr std::string_view start = R"({"op_code")";
-    const bool is_one = line.find('\n') == std::string::npos && line.find(start, 1) == std::string::npos;
+    const bool is_one =
+        line.find('\n') == std::string::npos && line.find(start, 1) == std::string::npos;
     if (is_one && (line.starts_with(start) || start.starts_with(line) || is_record(line)))
       return std::string(line);
     if (line.starts_with("SQLite format 3")) reject("it is an SQLite database, and not a journal");

@@ -80,7 +80,8 @@ class JournalLock {
     if (!made && errno != EEXIST) reject();
     if (!made) return false;
     // Unmarked, it is still a lock.
-    if (::flock(made.number(), LOCK_EX | LOCK_NB) == 0) std::ignore = made.write_at(0, bytes_of(mark_));
+    if (::flock(made.number(), LOCK_EX | LOCK_NB) == 0)
+      std::ignore = made.write_at(0, bytes_of(mark_));
     file_ = std::move(made);
     return true;
   }

@@ -61,7 +61,8 @@ inline void rescue_orphans(Store::Writer& study, const Warn& warn) {
     }
     deaths.push_back(trial.reports.size());
     if (deaths.size() < most_deaths) {
-      study.append({set_system_attr(trial, deaths_key, deaths), set_state(trial, TrialState::waiting)});
+      study.append(
+          {set_system_attr(trial, deaths_key, deaths), set_state(trial, TrialState::waiting)});
       continue;
     }
     const std::string failure = join("its process died ", most_deaths, " times");
@@ -76,7 +77,8 @@ inline std::optional<Started> start_trial(Store::Writer& study, Grid* grid, bool
                                           std::optional<std::int64_t> most_trials) {
   const bool waits = !study->waiting.empty();
   const std::size_t number = waits ? *study->waiting.begin() : study->trials.size();
-  if (most_trials && std::cmp_greater_equal(study->trials.size() - study->waiting.size(), *most_trials))
+  if (most_trials &&
+      std::cmp_greater_equal(study->trials.size() - study->waiting.size(), *most_trials))
     return std::nullopt;
   Json fixed;
   if (grid != nullptr && !waits) {

@@ -45,8 +45,9 @@ inline Json object_with(const std::string& key, Json value) {
 }
 
 inline Operation create_study(const std::string& name, Goal direction) {
-  return {OpCode::create_study,
-          {{"study_name", name}, {"directions", Json::array({direction == Goal::minimize ? 1 : 2})}}};
+  return {
+      OpCode::create_study,
+      {{"study_name", name}, {"directions", Json::array({direction == Goal::minimize ? 1 : 2})}}};
 }
 
 inline Operation set_user_attr(const History& study, const std::string& key, const Json& value) {

@@ -42,9 +42,11 @@ class Optimization {
   /// The caller's thread is one of the jobs.
   void run() {
     std::vector<std::thread> others;
-    const auto jobs = std::min<std::int64_t>(options_.jobs, options_.trials.value_or(options_.jobs));
+    const auto jobs =
+        std::min<std::int64_t>(options_.jobs, options_.trials.value_or(options_.jobs));
     keeping_errors([&] {
-      for (int job = 1; job < jobs; ++job) others.emplace_back([this] { keeping_errors([&] { work(); }); });
+      for (int job = 1; job < jobs; ++job)
+        others.emplace_back([this] { keeping_errors([&] { work(); }); });
       work();
     });
     for (std::thread& other : others) other.join();
@@ -55,9 +57,7 @@ class Optimization {
   using Clock = std::chrono::steady_clock;
 
   /// An error of the storage or of a callback stops all jobs.
-  void keeping_errors(const std::invocable auto& task) try {
-    task();
-  } catch (...) {
+  void keeping_errors(const std::invocable auto& task) try { task(); } catch (...) {
     const std::scoped_lock guard(mutex_);
     if (!error_) error_ = std::current_exception();
   }
@@ -109,7 +109,7 @@ class Optimization {
   Objective objective_;
   Callback callback_;
   Clock::time_point began_ = Clock::now();
-  int signals_before_ = SignalHandlers::arrivals();
+  int signals_before_ = SignalHandlers::past_signals();
   std::int64_t stops_before_ = search_->stops;
 
   std::mutex mutex_;

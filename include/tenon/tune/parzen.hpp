@@ -128,7 +128,8 @@ class Parzen {
     along.share = choices / (choices + along.mark_present() + 1);
   }
 
-  static void shape_for_numbers(Kernels& along, const Domain& domain, std::size_t dimensions, Bandwidth bandwidth) {
+  static void shape_for_numbers(Kernels& along, const Domain& domain, std::size_t dimensions,
+                                Bandwidth bandwidth) {
     const double count = std::max(along.mark_present(), 1.0);
     double sum = 0;
     double squares = 0;

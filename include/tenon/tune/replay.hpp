@@ -183,7 +183,8 @@ class Replay {
   Setting setting(const std::string& domain_text, double value) {
     auto found = domains_.find(domain_text);
     if (found == domains_.end())
-      found = domains_.emplace(domain_text, std::make_shared<Domain>(Domain::parse(domain_text))).first;
+      found =
+          domains_.emplace(domain_text, std::make_shared<Domain>(Domain::parse(domain_text))).first;
     if (!found->second->can_mean(value))
       fail("its parameter, ", exact_text(value), ", is not ", found->second->description());
     return {found->second, value};

@@ -80,8 +80,8 @@ struct Search {
     if (grid || fixed == nullptr || !fixed->is_object()) return;
     for (auto each = fixed->begin(); each != fixed->end(); ++each) {
       if (trial.params.contains(each.key())) continue;
-      options.warn(
-          join("trial ", number, " was enqueued with ", in_quotes(each.key()), ", but never asked for it"));
+      options.warn(join("trial ", number, " was enqueued with ", in_quotes(each.key()),
+                        ", but never asked for it"));
     }
   }
 };

@@ -141,7 +141,8 @@ class Store {
            "; it has: ", known.empty() ? "none" : known);
     }
     if (found->directions.size() != 1)
-      fail("the study ", name, " has ", found->directions.size(), " objectives, and Tenon's have one");
+      fail("the study ", name, " has ", found->directions.size(),
+           " objectives, and Tenon's have one");
     if (options_.direction.value_or(found->direction()) != found->direction()) {
       fail("the stored study ", name, " has the other direction: it ",
            found->direction() == Goal::minimize ? "minimizes" : "maximizes");

@@ -105,7 +105,8 @@ class Study {
     for (std::size_t number = study->trials.size(); number > 0 && last_failure.empty(); --number)
       last_failure = study->record(number - 1).failure;
     detail::fail("the study ", detail::in_quotes(name()), " has no best trial, since none of its ",
-                 study->trials.size(), " is complete", last_failure.empty() ? "" : "; the last failure: ",
+                 study->trials.size(), " is complete",
+                 last_failure.empty() ? "" : "; the last failure: ",
                  detail::printable_excerpt(last_failure));
   }
   double best_value() const { return best_trial().value.value_or(detail::tune::not_a_number); }

@@ -101,7 +101,8 @@ class TpeStep {
   }
 
   std::pair<Parzen, Parzen> densities() {
-    const auto share = static_cast<std::size_t>(std::min(std::ceil(good_share * finished_), most_good));
+    const auto share =
+        static_cast<std::size_t>(std::min(std::ceil(good_share * finished_), most_good));
     const std::size_t count = std::min(share, ranked_.size());
     std::partial_sort(ranked_.begin(), ranked_.begin() + static_cast<std::ptrdiff_t>(count),
                       ranked_.end());

@@ -52,7 +52,8 @@ class Trial {
   Goal direction() const { return search_->direction; }
 
   /// Both bounds are included.
-  double suggest_float(const std::string& name, double low, double high, FloatOptions options = {}) {
+  double suggest_float(const std::string& name, double low, double high,
+                       FloatOptions options = {}) {
     return suggest(name, [&] { return Domain::of_reals(low, high, options.log, options.step); });
   }
 
@@ -79,7 +80,8 @@ class Trial {
       stored.push_back(detail::tune::ValueAccess::json(TrialValue(Chosen(choice))));
     detail::tune::require_storable(stored, "a choice");
     const double index = suggest(name, [&] { return Domain::of_choices(std::move(stored)); });
-    return Chosen(*std::ranges::next(std::ranges::begin(choices), static_cast<std::ptrdiff_t>(index)));
+    return Chosen(
+        *std::ranges::next(std::ranges::begin(choices), static_cast<std::ptrdiff_t>(index)));
   }
   template <detail::tune::Choice T>
   detail::tune::Chosen<T> suggest_categorical(const std::string& name,
@@ -143,9 +145,9 @@ class Trial {
   bool judge_at(std::int64_t step) {
     Store::Writer study(search_->store);
     const detail::tune::StoredTrial& trial = running_trial(*study, number_);
-    const detail::tune::Verdict verdict =
-        std::visit([&](const auto& pruner) { return detail::tune::judge(pruner, *study, trial, step); },
-                   search_->options.pruner);
+    const detail::tune::Verdict verdict = std::visit(
+        [&](const auto& pruner) { return detail::tune::judge(pruner, *study, trial, step); },
+        search_->options.pruner);
     for (const std::string& mark : verdict.marks)
       study.append({set_system_attr(trial, mark, trial.reports.at(step))});
     return verdict.prune;

@@ -6,7 +6,13 @@
 namespace tenon {
 
 /// A waiting trial was enqueued or interrupted, and is the next to run. Journals hold the numbers.
-enum class TrialState : std::uint8_t { running = 0, complete = 1, pruned = 2, failed = 3, waiting = 4 };
+enum class TrialState : std::uint8_t {
+  running = 0,
+  complete = 1,
+  pruned = 2,
+  failed = 3,
+  waiting = 4
+};
 
 /// A copy of what a study knows of one trial.
 struct TrialRecord {

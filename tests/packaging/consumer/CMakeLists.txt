@@ -26,8 +26,8 @@ add_executable(train train.cpp)
 target_link_libraries(train PRIVATE tenon::tenon)
 
 add_executable(components components.cpp)
-target_link_libraries(components PRIVATE tenon::data tenon::inspect tenon::io tenon::text
-                                         tenon::train)
+target_link_libraries(components PRIVATE tenon::data tenon::inspect tenon::io tenon::rl
+                                         tenon::text tenon::train tenon::tune)
 
 enable_testing()
 if(METHOD STREQUAL "find_package") # Only here are the libraries found a second time.

@@ -3,8 +3,10 @@
 #include <tenon/data.hpp>
 #include <tenon/inspect.hpp>
 #include <tenon/io.hpp>
+#include <tenon/rl.hpp>
 #include <tenon/text.hpp>
 #include <tenon/train.hpp>
+#include <tenon/tune.hpp>
 
 int main() try {
   if (tenon::Alphabet("ab").id("b") != 1) return 3;
