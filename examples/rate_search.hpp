@@ -6,6 +6,7 @@
 #include <functional>
 #include <iostream>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <tenon/train.hpp>
 #include <tenon/tune.hpp>
@@ -20,18 +21,23 @@ class RateSearch {
   /// Trains a fresh model with these flags and this hook. False if it was stopped.
   using Train = std::function<bool(const TrainingFlags&, tenon::Pruning)>;
 
-  explicit RateSearch(const TrainingFlags& flags)
+  /// `sizes` has the flags that must stay the same for all trials.
+  RateSearch(const TrainingFlags& flags, const std::string& sizes)
       : flags_(flags),
         study_({.name = "learning_rate",
                 .storage = flags.checkpoint_dir.empty() ? "" : flags.checkpoint_dir + "/study.log",
                 .sampler = tenon::TpeSampler{.seed = flags.seed, .startup_trials = 4},
                 .pruner =
-                    tenon::MedianPruner{.startup_trials = 2, .warmup_steps = flags.epochs / 3}}) {}
+                    tenon::MedianPruner{.startup_trials = 2, .warmup_steps = flags.epochs / 3}}) {
+    if (study_.count() == 0) study_.set_user_attr("sizes", sizes);
+    if (const auto first = study_.user_attrs()["sizes"].as<std::string>(); first != sizes)
+      throw std::runtime_error("to go on with this search, pass " + first);
+  }
 
   /// Gives the best checkpoint of all, or nothing after a signal. Without `--checkpoint-dir`, that
   /// goes with this object. The first trial has the flags' own rate.
   std::optional<std::filesystem::path> run(int trials, const Train& train) {
-    if (study_.count() == 0) study_.enqueue({{"rate", flags_.learning_rate}});
+    study_.enqueue({{"rate", flags_.learning_rate}}, {.skip_if_exists = true});
     const tenon::StopOnSignal also_between_trials;
     study_.optimize(
         [&](tenon::Trial& trial) { return least_loss(trial, train); }, {.total_trials = trials},

@@ -170,6 +170,11 @@ bool print_transcripts(Recogniser& recogniser, const std::vector<std::string>& f
   return read_all;
 }
 
+std::string size_flags(int n_hidden, int rate) {
+  return std::string("--n-hidden ").append(std::to_string(n_hidden)) + " --sample-rate " +
+         std::to_string(rate);
+}
+
 /// A run that resumes must have the sizes that it began with.
 void check_sizes(const SpeechFlags& flags) {
   const auto latest = std::filesystem::path(flags.training.checkpoint_dir) / "latest.safetensors";
@@ -177,9 +182,8 @@ void check_sizes(const SpeechFlags& flags) {
   try {
     const auto sizes = SpeechSetup::from(Preprocessing(checkpoint_info(latest).metadata)).sizes;
     if (sizes("hidden") == flags.n_hidden && sizes("rate") == flags.rate) return;
-    throw std::runtime_error("to resume this run, pass --n-hidden " +
-                             std::to_string(sizes("hidden")) + " --sample-rate " +
-                             std::to_string(sizes("rate")));
+    throw std::runtime_error("to resume this run, pass " +
+                             size_flags(sizes("hidden"), sizes("rate")));
   } catch (const DamagedFile&) {
     return;  // Resuming will take an older one.
   }
@@ -188,7 +192,7 @@ void check_sizes(const SpeechFlags& flags) {
 /// Leaves the best weights of the best trial in `recogniser`. False after a signal.
 bool tune(Recogniser& recogniser, const Dataset<SpokenClip>& training,
           const Dataset<SpokenClip>& dev, const SpeechFlags& flags) {
-  RateSearch search(flags.training);
+  RateSearch search(flags.training, size_flags(flags.n_hidden, flags.rate));
   const auto best = search.run(flags.trials, [&](const TrainingFlags& own, Pruning pruning) {
     Recogniser fresh(recogniser.setup, flags);
     return train(fresh, training, dev, own, std::move(pruning));

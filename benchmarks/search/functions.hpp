@@ -17,7 +17,7 @@ template <std::size_t Size>
 std::array<double, Size> point(tenon::Trial& trial, double low, double high) {
   std::array<double, Size> x{};
   for (std::size_t i = 0; i < Size; ++i)
-    x[i] = trial.suggest_float("x" + std::to_string(i), low, high);
+    x[i] = trial.suggest_float(std::string("x").append(std::to_string(i)), low, high);
   return x;
 }
 

@@ -83,6 +83,8 @@ class Speech(ExampleCase):
         self.assertRegex(
             more, r"^trial=1 .*\ntrial=2 .*\nbest: trial=[12] .*\n.* word_error=0.0000"
         )
+        other = self.run_with("--data digits --checkpoint-dir run --tune 4", 1).stderr
+        self.assertIn("search, pass --n-hidden 48", other)
         best = more.split("checkpoint_dir=")[1].split()[0]
         self.say("new.wav", "one")
         self.assertEqual(

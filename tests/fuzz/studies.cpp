@@ -13,7 +13,7 @@ using namespace tenon;
 double objective(Trial& trial) {
   trial.report(trial.suggest_float("rate", 1e-4, 1, {.log = true}), 1);
   trial.suggest_categorical("kind", {"a", "b"});
-  if (trial.should_prune()) trial.prune();
+  if (trial.should_prune()) throw TrialPruned();
   return trial.suggest_int("width", 16, 512, {.log = true});
 }
 

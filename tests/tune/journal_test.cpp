@@ -90,6 +90,8 @@ TEST_CASE_FIXTURE(Journal, "a half-written line is cut off, wherever it ends") {
     CHECK(read_file(file) == whole.substr(0, last));
     CHECK(warnings.has("cut a half-written line off"));
   }
+  write_file(file, whole.substr(0, whole.size() - 2) + "\n");
+  CHECK(states(open()) == "r");
   write_file(file, whole.substr(0, whole.size() - 1));
   CHECK(states(open()) == "c");
   CHECK(read_file(file) == whole);
@@ -124,6 +126,8 @@ TEST_CASE_FIXTURE(Journal, "what is no journal, or a damaged one, is refused and
   refused(good + "{\"op_code\":10,\"worker_id\":\"w\"}\n", "op_code, 10, is not one of");
   refused(good + "{\"op_code\":4,\"worker_id\":\"w\",\"study_id\":0,\"state\":9}\n",
           "its state is 9");
+  refused(good + "{\"op_code\":4,\"n\":1e999}\n", "line 5 is not a record");
+  refused(good + "{\"op_code\":4,}\n", "line 5 is not a record");
   refused(std::string(5000, '[') + "\n", "nested more than");
 
   CHECK_ERROR("not a regular file", Study({.storage = folder.path()}));
@@ -152,6 +156,17 @@ TEST_CASE_FIXTURE(Journal, "a full disk ends the search, and leaves whole lines"
   CHECK(read_file(file).ends_with("}\n"));
   open().optimize(parabola, {.total_trials = 6});
   CHECK(states(open()) == "cccccc");
+}
+
+TEST_CASE_FIXTURE(Journal, "a fault of the file is not taken for the objective's") {
+  const auto objective = [&](Trial& trial) {
+    fs::rename(file, folder / "away");
+    const std::shared_ptr<void> back(nullptr, [&](void*) { fs::rename(folder / "away", file); });
+    return parabola(trial);
+  };
+  CHECK_ERROR("No such file", open().optimize(objective, {.trials = 2}));
+  run(1);
+  CHECK(states(open()) == "c");
 }
 
 TEST_CASE_FIXTURE(Journal, "another's lock is waited for, and broken only after the grace") {
@@ -207,20 +222,27 @@ TEST_CASE_FIXTURE(Journal, "a trial is left to its process while that lives") {
   waitpid(worker, nullptr, WUNTRACED);
   run(1);
   CHECK(states(open()) == "rc");
+  CHECK_ERROR("a living process runs it", open().tell(0, TrialState::waiting));
   kill(worker, SIGKILL);
   support::outcome_of(worker);
   run(1);
   CHECK(states(open()) == "cc");
 }
 
-TEST_CASE_FIXTURE(Journal, "a trial that keeps killing its process fails") {
-  const auto search = [&] {
-    open().optimize([](Trial& trial) { return trial.number() == 0 ? std::raise(SIGKILL) : 1; },
-                    {.total_trials = 2});
+TEST_CASE_FIXTURE(Journal, "a trial that keeps killing its process fails, and no other does") {
+  const auto search = [&](int jobs_to_await) {
+    Study study = open();
+    const auto objective = [&](Trial& trial) {
+      while (study.count(TrialState::running) < jobs_to_await) std::this_thread::yield();
+      if (trial.number() == 0) std::raise(SIGKILL);
+      if (jobs_to_await > 0) pause();
+      return 1;
+    };
+    study.optimize(objective, {.total_trials = 3, .jobs = 3});
   };
-  for (int death = 0; death < 3; ++death) CHECK(support::in_process(search) == -SIGKILL);
-  search();
-  CHECK(states(open()) == "fc");
+  for (const int jobs : {3, 3, 1}) CHECK(support::in_process([&] { search(jobs); }) == -SIGKILL);
+  search(0);
+  CHECK(states(open()) == "fccc");
   CHECK(warnings.has("trial 0 failed: its process died 3 times"));
 }
 

@@ -42,15 +42,26 @@ TEST_CASE("successive halving keeps the best share at each rung") {
   CHECK(pruned_at(study, {6, 6, 0, 4}) == 4);
   CHECK(pruned_at(study, {5.5, 5.5, 9, 9}) == 2);  // Second of four, and then second of three.
   CHECK(pruned_at(study, {NAN}) == 1);
+
+  for (int sitting = 0; sitting < 2; ++sitting) {  // The verdict stands when a trial is continued.
+    Trial trial = study.ask();
+    trial.report(0, 1);
+    CHECK(trial.should_prune());
+    study.tell(trial, TrialState::waiting);
+  }
 }
 
-TEST_CASE("a trial is pruned by an exception or by a call, whatever the pruner") {
+TEST_CASE("a trial is pruned by an exception, whatever the pruner") {
   Study study({.pruner = NoPruner{}});
   CHECK(pruned_at(study, {NAN, 1}) == 0);
   study.optimize([](Trial&) -> double { throw TrialPruned(); }, {.trials = 1});
-  study.optimize([](Trial& trial) { return trial.report(3, 0), trial.prune(), -1; }, {.trials = 1});
+  const auto reporting = [](Trial& trial) -> double {
+    trial.report(-3, 0);
+    throw TrialPruned();
+  };
+  study.optimize(reporting, {.trials = 1});
   CHECK(support::states(study) == "cpp");
-  CHECK(study.trials()[2].value == 3);
+  CHECK(study.trials()[2].value == -3);
   CHECK(study.best_value() == 1);
 }
 

@@ -129,6 +129,9 @@ TEST_CASE("a grid tries each combination once, with any number of jobs") {
     CHECK(values == "21 10 11 20 30 31 ");
     CHECK_ERROR("every combination", study.ask());
   }
+  Study whole({.sampler = grid});
+  whole.optimize(code);
+  CHECK(whole.count() == 6);
   CHECK_ERROR("no value for 'x'", searched(grid, 1, parabola).best_trial());
   CHECK_ERROR("no value for 'a'", Study({.sampler = GridSampler{{{"a", {}}}}}));
   CHECK_ERROR("at least one parameter", Study({.sampler = GridSampler{}}));

@@ -57,8 +57,9 @@ TEST_CASE("suggestions keep to their bounds, steps and types, and reach both end
     study.optimize(
         [](Trial& trial) {
           static_assert(std::same_as<decltype(trial.suggest_int("", 1U, 2U)), unsigned>);
-          trial.suggest_float("stepped", 0, 0.35, {.step = 0.1});
+          trial.suggest_float("stepped", 0, 0.35F, {.step = 0.1F});
           trial.suggest_float("single", 2, 2);
+          trial.suggest_categorical("decay", {0, 0.1});
           trial.suggest_int("odd", -3, 4, {.step = 2});
           trial.suggest_int("width", 1, 3, {.log = true});
           trial.suggest_categorical("flag", {true, false});
@@ -130,7 +131,9 @@ TEST_CASE("options that make no sense are refused") {
 TEST_CASE("attributes and records") {
   Study study;
   study.set_user_attr("data", "mnist");
-  study.enqueue({{"rate", 0.1F}, {"width", 300}}, {{"why", "baseline"}});
+  study.enqueue({{"rate", 0.1F}, {"width", 300}}, {.user_attrs = {{"why", "baseline"}}});
+  study.enqueue({{"rate", 0.1}, {"width", 300}}, {.skip_if_exists = true});
+  CHECK(study.count() == 1);
   Trial trial = study.ask();
   CHECK(trial.suggest_float("rate", 0, 1) == 0.1);
   trial.suggest_int("width", 1, 500);
@@ -146,6 +149,33 @@ TEST_CASE("attributes and records") {
   CHECK_ERROR("does not fit", record.param<std::string>("rate"));
   CHECK_ERROR("no parameter 'depth'; it has: rate, width", record.param<int>("depth"));
 }
+
+TEST_CASE("values nest, and convert only without a loss") {
+  const TrialValues mixed{{"n", 1.9}, {"list", std::vector<TrialValue>{1, "two"}}};
+  CHECK(support::printed(TrialValue(mixed)) == R"({"list":[1,"two"],"n":1.9})");
+  CHECK(TrialValue(mixed).as<TrialValues>() == mixed);
+  CHECK_ERROR("does not fit", TrialValue(TrialValues{{"n", 1.9}}).as<std::map<std::string, int>>());
+  CHECK_ERROR("does not fit", TrialValue(std::vector{1, 2, 3}).as<std::array<int, 2>>());
+  CHECK_ERROR("does not fit", TrialValue(1).as<std::vector<int>>());
+  CHECK_ERROR("does not fit", TrialValue(1e300).as<float>());
+  CHECK_ERROR("does not fit", TrialValue(true).as<float>());
+}
+
+TEST_CASE("an objective that always fails ends an open search, and uses up no total") {
+  Study study({.warn = quiet});
+  const auto broken = [](Trial& trial) { return parabola(trial) + trial.suggest_int("n", 1, 0); };
+  CHECK_ERROR("50 trials in a row have failed; the last: tenon: cannot suggest 'n'",
+              study.optimize(broken, {.total_trials = 5}));
+  CHECK_ERROR("2 trials in a row", study.optimize(broken, {.trials = 9, .failures_in_a_row = 2}));
+  study.optimize(broken, {.trials = 60});
+  study.optimize(parabola, {.total_trials = 40});
+  CHECK(states(study) == std::string(112, 'f') + std::string(40, 'c'));
+  CHECK(study.best_value() < 1e-3);
+}
+
+template <class Number>
+concept CanName = requires(Study study, Number number) { study.tell(number, 1); };
+static_assert(CanName<int> && !CanName<double>);
 
 TEST_CASE("ask and tell") {
   Study study({.warn = quiet});

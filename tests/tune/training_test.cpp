@@ -107,6 +107,17 @@ TEST_CASE("the hook reports each epoch, and stops a trial that lags") {
   CHECK(states(study) == "cpc");
 }
 
+TEST_CASE("a second fit in a trial counts on, unless the first was pruned") {
+  Study study({.pruner = MedianPruner{.startup_trials = 1, .warmup_steps = 2}});
+  Objective once{.checkpoints = false};
+  study.enqueue(usual);
+  study.enqueue(usual_but("rate", 1e-4));
+  study.optimize([&](Trial& trial) { return once(trial) + once(trial); }, {.trials = 2});
+  CHECK(states(study) == "cp");
+  CHECK(study.best_trial().reports.size() == 8);
+  CHECK(once.steps == 16 + 4);
+}
+
 TEST_CASE("the hook refuses a figure that goes against the study") {
   Study study({.direction = Goal::maximize, .warn = support::quiet});
   CHECK(run(study, usual).failure.find("'loss', which should fall, but the study maximizes") !=
@@ -144,6 +155,15 @@ TEST_CASE("no trial starts while an earlier signal would cut it short") {
     _exit(static_cast<int>(study.count()));
   });
   CHECK(trials == 2);
+}
+
+TEST_CASE("a signal is not forgotten when the next StopOnSignal is made") {
+  const int caught = support::in_process([] {
+    Objective twice{.checkpoints = false, .raising = {1, SIGINT}};
+    Study().optimize([&](Trial& trial) { return twice(trial), Objective{}(trial); }, {.trials = 2});
+    _exit(StopOnSignal::caught());
+  });
+  CHECK(caught == SIGINT);
 }
 
 std::int64_t resident_bytes() {

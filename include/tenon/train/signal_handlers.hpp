@@ -16,7 +16,7 @@ class SignalHandlers {
   static void install() {
     const std::scoped_lock lock(mutex_);
     if (users_++ > 0) return;
-    caught_ = 0;
+    if (memories_ == 0) caught_ = 0;
     struct sigaction action{};
     action.sa_handler = &handle;
     action.sa_flags = SA_RESTART;
@@ -33,14 +33,20 @@ class SignalHandlers {
   }
 
   static int caught() { return caught_; }
-  /// Counts the signals that came so far, but for one that a living StopOnSignal still answers.
-  static int past_signals() {
-    const std::scoped_lock lock(mutex_);
-    const int count = arrivals_;
-    return users_ > 0 && caught_ != 0 ? count - 1 : count;
-  }
-  /// Unlike `caught`, this is never reset.
-  static int arrivals() { return arrivals_; }
+
+  /// While one lives, a signal that was caught is not forgotten, though StopOnSignals come and go.
+  struct Memory {
+    Memory() {
+      const std::scoped_lock lock(mutex_);
+      if (memories_++ == 0 && users_ == 0) caught_ = 0;
+    }
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+    ~Memory() {
+      const std::scoped_lock lock(mutex_);
+      --memories_;
+    }
+  };
 
  private:
   static void handle(int signal) {
@@ -50,7 +56,6 @@ class SignalHandlers {
     if (caught_ == 0) {
       caught_at_ = milliseconds;
       caught_ = signal;
-      ++arrivals_;
     } else if (milliseconds - caught_at_ > 1000) {  // `timeout` sends each signal twice.
       std::signal(signal, SIG_DFL);
       std::raise(signal);
@@ -60,9 +65,9 @@ class SignalHandlers {
   static constexpr std::array signals_{SIGINT, SIGTERM};
   static inline std::mutex mutex_;
   static inline int users_ = 0;
+  static inline int memories_ = 0;
   static inline std::array<struct sigaction, 2> earlier_{};
   static inline std::atomic<int> caught_ = 0;
-  static inline std::atomic<int> arrivals_ = 0;
   static inline std::atomic<std::int64_t> caught_at_ = 0;
 };
 

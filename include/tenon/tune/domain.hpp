@@ -18,7 +18,6 @@ class Domain {
 
   static Domain of_integers(double low, double high, bool log, double step) {
     Domain domain(Kind::integer, low, high, log);
-    if (std::max(-low, high) >= 0x1p53) throw Flaw("its bounds must lie within 2^53 of 0");
     domain.cut_into_steps(step);
     return domain;
   }
@@ -88,7 +87,7 @@ class Domain {
   /// Whether `shown` can take it, be it out of bounds.
   bool can_mean(double value) const {
     if (is_categorical()) return value >= 0 && value <= high_ && value == std::floor(value);
-    if (kind_ == Kind::integer && !(std::abs(value) < 0x1p63)) return false;
+    if (kind_ == Kind::integer && std::isinf(value)) return false;
     return !std::isnan(value) && (!log_ || value > 0);
   }
   bool contains(double value) const {
@@ -99,7 +98,8 @@ class Domain {
   /// What the user sees of a value.
   Json shown(double value) const {
     if (is_categorical()) return choices_[static_cast<std::size_t>(value)];
-    return kind_ == Kind::integer ? Json(static_cast<std::int64_t>(value)) : Json(value);
+    const bool is_whole = kind_ == Kind::integer && std::abs(value) < 0x1p63;
+    return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
   }
   /// The reverse, if there is one.
   std::optional<double> value_of(const Json& given) const {

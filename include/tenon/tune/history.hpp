@@ -63,6 +63,7 @@ struct History {
   /// By number.
   std::vector<StoredTrial> trials;
   std::map<std::string, Parameter, std::less<>> parameters;
+  std::size_t failed = 0;
   std::set<std::size_t> waiting;
   /// With the worker that started each.
   std::map<std::size_t, std::string> running;

@@ -49,13 +49,16 @@ class JournalFile {
   std::string unfinished_line() const {
     std::string rest = read_on(open(O_RDONLY), std::numeric_limits<std::size_t>::max());
     constexpr std::string_view filler(" \t\r\n\0", 5);  // A power cut can leave zeros.
-    rest.erase(rest.find_last_not_of(filler) + 1);
+    const std::size_t end = rest.find_last_not_of(filler) + 1;
+    const bool has_newline = rest.find('\n', end) != std::string::npos;
+    rest.erase(end);
     const std::size_t first = std::min(rest.find_first_not_of(filler), rest.size());
     const std::string_view line = std::string_view(rest).substr(first);
     constexpr std::string_view start = R"({"op_code")";
     const bool is_one =
         line.find('\n') == std::string::npos && line.find(start, 1) == std::string::npos;
-    if (is_one && (line.starts_with(start) || start.starts_with(line) || is_record(line)))
+    const bool starts_well = line.starts_with(start) || start.starts_with(line);
+    if (is_one && (is_record(line) || (starts_well && (!has_newline || is_cut_short(line)))))
       return std::string(line);
     if (line.starts_with("SQLite format 3")) reject("it is an SQLite database, and not a journal");
     reject("line ", lines_ + 1 + std::ranges::count(rest.substr(0, first), '\n'),
@@ -96,7 +99,7 @@ class JournalFile {
 
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... cause) const {
-    fail("cannot use the study file '", shown_, "': ", cause...);
+    throw StorageError(join("tenon: cannot use the study file '", shown_, "': ", cause...));
   }
 
  private:

@@ -15,6 +15,11 @@
 
 namespace tenon::detail::tune {
 
+/// No fault of the objective's, even if it comes up through that.
+struct StorageError : Error {
+  using Error::Error;
+};
+
 using Warn = std::function<void(const std::string&)>;
 
 /// Only on its own host can the kernel's locks be trusted to show that a process is dead.
@@ -100,7 +105,8 @@ class JournalLock {
   }
 
   [[noreturn]] void reject() const {
-    fail("cannot take the lock '", path_.string(), "': ", system_cause());
+    const std::string cause = system_cause();
+    throw StorageError(join("tenon: cannot take the lock '", path_.string(), "': ", cause));
   }
 
   std::filesystem::path path_;

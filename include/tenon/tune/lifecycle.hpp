@@ -43,10 +43,18 @@ inline void end_trial(Store::Writer& study, std::size_t number, const Outcome& o
   study.append(operations);
 }
 
+inline constexpr int most_deaths = 3;
+
+/// Whether the next trial to run would fail at its next death.
+inline bool next_is_suspect(const History& study) {
+  if (study.waiting.empty()) return false;
+  const Json* deaths = study.trials[*study.waiting.begin()].system_attr(deaths_key);
+  return deaths != nullptr && deaths->size() + 1 >= most_deaths;
+}
+
 /// A trial whose process died waits to be continued. But it may be what kills them, so it fails if
 /// that happens three times with no report in between.
 inline void rescue_orphans(Store::Writer& study, const Warn& warn) {
-  constexpr int most_deaths = 3;
   std::vector<std::size_t> orphans;
   for (const auto& each : study->running) {
     if (study.is_orphan(each.first)) orphans.push_back(each.first);
@@ -77,9 +85,8 @@ inline std::optional<Started> start_trial(Store::Writer& study, Grid* grid, bool
                                           std::optional<std::int64_t> most_trials) {
   const bool waits = !study->waiting.empty();
   const std::size_t number = waits ? *study->waiting.begin() : study->trials.size();
-  if (most_trials &&
-      std::cmp_greater_equal(study->trials.size() - study->waiting.size(), *most_trials))
-    return std::nullopt;
+  const std::size_t counted = study->trials.size() - study->waiting.size() - study->failed;
+  if (most_trials && std::cmp_greater_equal(counted, *most_trials)) return std::nullopt;
   Json fixed;
   if (grid != nullptr && !waits) {
     fixed = grid->next(*study);

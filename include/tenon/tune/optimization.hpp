@@ -13,11 +13,14 @@ namespace tenon {
 struct OptimizeOptions {
   /// How many this call runs.
   std::optional<std::int64_t> trials{};
-  /// How many the study should have, with those of earlier runs and of other processes.
+  /// How many the study should have, with those of earlier runs and of other processes, but
+  /// without those that failed.
   std::optional<std::int64_t> total_trials{};
   std::optional<double> timeout_seconds{};
   /// Trials that run at once, each on a thread.
   int jobs = 1;
+  /// So many end the search with an error. By default 50, unless `trials` or a grid limits it.
+  std::optional<std::int64_t> failures_in_a_row{};
 };
 
 namespace detail::tune {
@@ -34,8 +37,11 @@ class Optimization {
         objective_(std::move(objective)),
         callback_(std::move(callback)) {
     if (options.trials.value_or(0) < 0 || options.total_trials.value_or(0) < 0 ||
-        !(options.timeout_seconds.value_or(0) >= 0) || options.jobs < 1) {
-      fail("optimize needs trials, total_trials and timeout_seconds from 0, and jobs from 1");
+        !(options.timeout_seconds.value_or(0) >= 0) || options.jobs < 1 ||
+        options.failures_in_a_row.value_or(1) < 1) {
+      fail(
+          "optimize needs trials, total_trials and timeout_seconds from 0, and "
+          "failures_in_a_row and jobs from 1");
     }
   }
 
@@ -45,6 +51,9 @@ class Optimization {
     const auto jobs =
         std::min<std::int64_t>(options_.jobs, options_.trials.value_or(options_.jobs));
     keeping_errors([&] {
+      // A trial that may be what kills its process must not take the blame to others.
+      while (jobs > 1 && search_->has_suspect() && run_trial()) {
+      }
       for (int job = 1; job < jobs; ++job)
         others.emplace_back([this] { keeping_errors([&] { work(); }); });
       work();
@@ -62,7 +71,7 @@ class Optimization {
     if (!error_) error_ = std::current_exception();
   }
 
-  bool is_interrupted() const { return SignalHandlers::arrivals() != signals_before_; }
+  static bool is_interrupted() { return SignalHandlers::caught() != 0; }
 
   bool may_start() {
     const std::scoped_lock guard(mutex_);
@@ -72,17 +81,34 @@ class Optimization {
            (!options_.trials || started_++ < *options_.trials);
   }
 
+  /// False if none is to start.
+  bool run_trial() {
+    if (!may_start()) return false;
+    std::optional<Started> started = search_->start(true, options_.total_trials);
+    if (!started) return false;
+    Outcome outcome = evaluate(started->number);
+    // StopOnSignal has cut its training short, so the value means nothing.
+    if (is_interrupted()) outcome = {TrialState::waiting};
+    const TrialRecord record = end(*started, outcome);
+    const std::scoped_lock guard(mutex_);
+    if (!is_finished(record.state) || error_) return true;
+    callback_(record);
+    failures_ = record.state == TrialState::failed ? failures_ + 1 : 0;
+    if (failures_ == most_failures())
+      fail(failures_, " trials in a row have failed; the last: ", record.failure);
+    return true;
+  }
+
   void work() {
-    while (may_start()) {
-      std::optional<Started> started = search_->start(true, options_.total_trials);
-      if (!started) return;
-      Outcome outcome = evaluate(started->number);
-      // StopOnSignal has cut its training short, so the value means nothing.
-      if (is_interrupted()) outcome = {TrialState::waiting};
-      const TrialRecord record = end(*started, outcome);
-      const std::scoped_lock guard(mutex_);
-      if (is_finished(record.state) && !error_) callback_(record);
+    while (run_trial()) {
     }
+  }
+
+  /// Without some limit, an objective that always fails would fill the disk.
+  std::optional<std::int64_t> most_failures() const {
+    if (options_.failures_in_a_row || options_.trials || search_->grid)
+      return options_.failures_in_a_row;
+    return 50;
   }
 
   Outcome evaluate(std::size_t number) try {
@@ -91,6 +117,8 @@ class Optimization {
     return trial.outcome(value);
   } catch (const TrialPruned&) {
     return {TrialState::pruned};
+  } catch (const StorageError&) {
+    throw;  // The trial is left to be continued, as if its process had died.
   } catch (const std::exception& error) {
     return {TrialState::failed, not_a_number, *error.what() == '\0' ? "it threw" : error.what()};
   } catch (...) {
@@ -99,7 +127,7 @@ class Optimization {
 
   /// Someone may have ended the trial from outside, as the dashboard can. Their verdict stands.
   TrialRecord end(Started& started, const Outcome& outcome) {
-    if (const Store::Reader study(search_->store); is_finished(study->trials[started.number].state))
+    if (const Store::Reader study(search_->store); !study->running.contains(started.number))
       return study->record(started.number);
     return search_->end(started.number, outcome, std::move(started.hold));
   }
@@ -109,11 +137,12 @@ class Optimization {
   Objective objective_;
   Callback callback_;
   Clock::time_point began_ = Clock::now();
-  int signals_before_ = SignalHandlers::past_signals();
+  SignalHandlers::Memory signal_memory_;
   std::int64_t stops_before_ = search_->stops;
 
   std::mutex mutex_;
   std::int64_t started_ = 0;
+  std::int64_t failures_ = 0;
   std::exception_ptr error_;
 };
 

@@ -82,15 +82,20 @@ inline Verdict judge(const SuccessiveHalvingPruner& pruner, const History& study
   Verdict verdict;
   // Dividing the step, since multiplying the rung's could overflow.
   std::int64_t reach = step / pruner.min_steps;
-  for (int rung = 0; reach >= 1 && !verdict.prune; ++rung, reach /= pruner.reduction_factor) {
+  const auto report = trial.reports.find(step);
+  std::int64_t earlier_reach =
+      report == trial.reports.begin() ? 0 : std::prev(report)->first / pruner.min_steps;
+  for (int rung = 0; reach >= 1 && !verdict.prune;
+       ++rung, reach /= pruner.reduction_factor, earlier_reach /= pruner.reduction_factor) {
     std::string key = join("completed_rung_", rung);
-    if (trial.system_attr(key) != nullptr) continue;
+    // A trial that is continued may repeat the step that reached the rung, and is judged again.
+    if (earlier_reach >= 1 && trial.system_attr(key) != nullptr) continue;
     if (std::isnan(value)) return {true};
     int rivals = 1;
     int better = 0;
     for (const StoredTrial& other : study.trials) {
       const Json* theirs = other.system_attr(key);
-      if (theirs == nullptr || !theirs->is_number()) continue;
+      if (&other == &trial || theirs == nullptr || !theirs->is_number()) continue;
       ++rivals;
       if (is_better(theirs->get<double>(), value, study.direction())) ++better;
     }

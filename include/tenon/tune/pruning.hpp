@@ -17,14 +17,18 @@ class Pruning {
   explicit Pruning(Trial& trial, PruningOptions options = {})
       : trial_(&trial), options_(std::move(options)) {}
 
-  /// A trial that is continued after it was pruned stays so.
+  /// A trial that was pruned stays so, when it is continued and in a later `fit`. That counts its
+  /// steps on from those before.
   void begin(TrainingStatus& status) {
     followed(status);
+    reports_ = trial_->hook_reports_ = std::max(reports_, trial_->hook_reports_);
+    pruned_ = pruned_ || trial_->pruned();
     stop_if_pruned(status);
   }
 
   void after_figures(TrainingStatus& status) {
-    trial_->report(followed(status), ++reports_);
+    trial_->hook_reports_ = ++reports_;
+    trial_->report(followed(status), reports_);
     pruned_ = trial_->should_prune() && !is_done(status);
     stop_if_pruned(status);
   }
@@ -56,7 +60,7 @@ class Pruning {
 
   void stop_if_pruned(TrainingStatus& status) const {
     if (!pruned_) return;
-    trial_->prune();
+    trial_->pruned_ = true;
     status.stop(detail::join("trial ", trial_->number(), " was pruned"));
   }
 

@@ -22,7 +22,12 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Copying and writing a value recurse, so the stack limits its depth.
 inline constexpr int deepest_json = 200;
 
-/// Python's text, made strict: each bare word is a `null`, and `meanings` has what each stood for.
+/// For the parser, a bare word becomes a string that starts with U+FFFF, which no text may hold.
+inline constexpr std::array<std::pair<std::string_view, double>, 3> bare_words{
+    {{"NaN", not_a_number}, {"Infinity", infinity}, {"-Infinity", -infinity}}};
+inline constexpr std::string_view bare_mark = "\xEF\xBF\xBF";
+
+/// Python's text, made strict. Throws if it is nested too deeply.
 struct StrictJson {
   explicit StrictJson(std::string_view rest) {
     text.reserve(rest.size());
@@ -30,19 +35,21 @@ struct StrictJson {
   }
 
   std::string text;
-  std::vector<std::optional<double>> meanings;
 
  private:
+  int depth_ = 0;
+
   std::size_t take_word(std::string_view rest) {
-    static constexpr std::array<std::pair<std::string_view, std::optional<double>>, 4> words{
-        {{"null", {}}, {"NaN", not_a_number}, {"Infinity", infinity}, {"-Infinity", -infinity}}};
-    for (const auto& [word, meaning] : words) {
-      if (rest[0] != word[0] || !rest.starts_with(word)) continue;
-      text += "null";
-      meanings.push_back(meaning);
+    const char next = rest[0];
+    for (const auto& [word, meaning] : bare_words) {
+      if (next != word[0] || !rest.starts_with(word)) continue;
+      text += join("\"", bare_mark, word, "\"");
       return word.size();
     }
-    text += rest[0] == '\0' ? '?' : rest[0];  // The parser would take a zero for the end.
+    if (next == ']' || next == '}') --depth_;
+    if ((next == '[' || next == '{') && ++depth_ > deepest_json)
+      fail("a value is nested more than ", deepest_json, " deep");
+    text += next == '\0' ? '?' : next;  // The parser would take a zero for the end.
     return 1;
   }
 
@@ -74,20 +81,36 @@ struct StrictJson {
   }
 };
 
+inline void restore_bare_words(Json& value) {
+  if (value.is_structured()) {
+    for (Json& item : value) restore_bare_words(item);
+  }
+  const auto* text = value.get_ptr<const std::string*>();
+  if (text == nullptr || !text->starts_with(bare_mark)) return;
+  const std::string word = text->substr(bare_mark.size());
+  for (const auto& [known, meaning] : bare_words) {
+    if (word == known) value = meaning;
+  }
+}
+
 /// Empty unless the text is one whole value. Throws if that is nested too deeply.
 inline std::optional<Json> parse_python_json(std::string_view text) {
-  const StrictJson strict(text);
-  std::size_t nulls = 0;
-  const auto restore = [&](int depth, Json::parse_event_t event, Json& parsed) {
-    if (depth > deepest_json) fail("a value is nested more than ", deepest_json, " deep");
-    if (event == Json::parse_event_t::value && parsed.is_null()) {
-      if (const std::optional<double> meaning = strict.meanings.at(nulls++)) parsed = *meaning;
-    }
-    return true;
-  };
-  Json value = Json::parse(strict.text, restore, false);
+  Json value = Json::parse(StrictJson(text).text, nullptr, false);
   if (value.is_discarded()) return std::nullopt;
+  restore_bare_words(value);
   return std::make_optional(std::move(value));
+}
+
+/// Whether the only fault of the text is that it ends too soon.
+inline bool is_cut_short(std::string_view text) {
+  const StrictJson strict(text);
+  try {
+    return Json::parse(strict.text).is_discarded();
+  } catch (const Json::parse_error& error) {
+    return error.byte > strict.text.size();
+  } catch (const Json::exception&) {
+    return false;
+  }
 }
 
 inline void append_json_string(std::string& text, const std::string& value) {

@@ -176,6 +176,7 @@ class Replay {
     study_->trials[number].state = state;
     study_->waiting.erase(number);
     study_->running.erase(number);
+    if (state == TrialState::failed) ++study_->failed;
     if (state == TrialState::waiting) study_->waiting.insert(number);
     if (state == TrialState::running) study_->running.emplace(number, worker);
   }

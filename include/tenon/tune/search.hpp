@@ -54,10 +54,20 @@ struct Search {
     return start_trial(study, grid ? &*grid : nullptr, held, most_trials);
   }
 
+  bool has_suspect() {
+    Store::Writer study(store);
+    rescue_orphans(study, options.warn);
+    return next_is_suspect(*study);
+  }
+
   /// The `hold` goes before the lock does, so that whoever continues the trial can take it.
   TrialRecord end(std::size_t number, const Outcome& outcome, Descriptor hold = {}) {
     Store::Writer study(store);
     const Descriptor released = std::move(hold);
+    if (outcome.state == TrialState::waiting && !released && study->running.contains(number) &&
+        study.was_held_here(number) && !study.is_orphan(number)) {
+      fail("trial ", number, " can't wait to be continued, since a living process runs it");
+    }
     end_trial(study, number, outcome);
     if (!outcome.failure.empty())
       options.warn(join("trial ", number, " failed: ", outcome.failure));

@@ -56,10 +56,12 @@ class Store {
     Descriptor hold(std::int64_t trial_id) const {
       return store_->journal_ ? hold_trial(store_->journal_->path(), trial_id) : Descriptor();
     }
-    /// Whether a running trial was held on this host, and no longer is.
+    /// Whether a running trial's process took a hold, on this host. Then it lives while that lasts.
+    bool was_held_here(std::size_t number) const {
+      return (*this)->running.at(number).starts_with(holder_prefix());
+    }
     bool is_orphan(std::size_t number) const {
-      return (*this)->running.at(number).starts_with(holder_prefix()) &&
-             hold((*this)->trials[number].id);
+      return was_held_here(number) && hold((*this)->trials[number].id);
     }
 
    private:

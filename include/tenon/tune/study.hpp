@@ -16,6 +16,12 @@ concept TrialCallback =
 
 }  // namespace detail::tune
 
+struct EnqueueOptions {
+  TrialValues user_attrs{};
+  /// Does nothing if a trial that has not failed was enqueued with the same parameters.
+  bool skip_if_exists = false;
+};
+
 /// A search for the parameters that make an objective best. Any thread may use it, and a copy is
 /// the same study. With a `.storage` it goes on from what is there, beside other processes.
 ///
@@ -34,7 +40,8 @@ class Study {
   /// search goes on. Then come the callbacks, one at a time, each with the trial's record or with
   /// the study and the record.
   template <detail::tune::Objective Objective, detail::tune::TrialCallback... Callbacks>
-  void optimize(Objective&& objective, const OptimizeOptions& options, Callbacks&&... callbacks) {
+  void optimize(Objective&& objective, const OptimizeOptions& options = {},
+                Callbacks&&... callbacks) {
     const auto call_back = [&]([[maybe_unused]] const TrialRecord& trial) {
       (notify(callbacks, trial), ...);
     };
@@ -61,6 +68,8 @@ class Study {
   TrialRecord tell(std::int64_t number, double value) {
     return search_->end(known(number), detail::tune::Outcome::of(value));
   }
+  /// The number comes first. Swapped, a loss would name some other trial.
+  TrialRecord tell(std::floating_point auto number, double value) = delete;
 
   /// The state is pruned or failed; or waiting, to have the trial continued.
   TrialRecord tell(const Trial& trial, TrialState state) {
@@ -71,12 +80,18 @@ class Study {
   }
 
   /// Has a coming trial use these parameters. The sampler chooses any others.
-  void enqueue(const TrialValues& params, const TrialValues& user_attrs = {}) {
+  void enqueue(const TrialValues& params, const EnqueueOptions& options = {}) {
     const detail::tune::Json fixed = detail::tune::json_of(params);
-    const detail::tune::Json attrs = detail::tune::json_of(user_attrs);
+    const detail::tune::Json attrs = detail::tune::json_of(options.user_attrs);
     detail::tune::require_storable(fixed, "an enqueued parameter");
     detail::tune::require_storable(attrs, "a user attribute");
+    const auto is_twin = [&](const detail::tune::StoredTrial& trial) {
+      const detail::tune::Json* given = trial.system_attr(detail::tune::fixed_params_key);
+      return trial.state != TrialState::failed && given != nullptr && given->is_object() &&
+             detail::tune::values_of(*given) == params;
+    };
     Store::Writer study(search_->store);
+    if (options.skip_if_exists && std::ranges::any_of(study->trials, is_twin)) return;
     study.append({create_trial(*study, TrialState::waiting, fixed, attrs)});
   }
 

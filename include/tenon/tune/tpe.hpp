@@ -27,8 +27,9 @@ class TpeStep {
 
   /// Empty while it is too early to do better than at random.
   Settings choose(const TpeSampler& sampler, RecordRandom& random) {
-    if (finished_ < std::max(sampler.startup_trials, 1)) return {};
-    auto [good, bad] = densities();
+    const int startup_trials = std::max(sampler.startup_trials, 1);
+    if (finished_ < startup_trials) return {};
+    auto [good, bad] = densities(startup_trials);
     std::vector<double> best;
     std::pair<bool, double> best_promise;
     for (int count = 0; count < sampler.candidates; ++count) {
@@ -100,15 +101,18 @@ class TpeStep {
     });
   }
 
-  std::pair<Parzen, Parzen> densities() {
-    const auto share =
-        static_cast<std::size_t>(std::min(std::ceil(good_share * finished_), most_good));
-    const std::size_t count = std::min(share, ranked_.size());
+  std::pair<Parzen, Parzen> densities(int startup_trials) {
+    // Until enough trials have a value, it only keeps away from those that have none.
+    const bool explores = std::cmp_less(ranked_.size(), startup_trials);
+    const double known = explores ? finished_ : static_cast<double>(ranked_.size());
+    const auto count =
+        static_cast<std::size_t>(explores ? 0 : std::min(std::ceil(good_share * known), most_good));
     std::partial_sort(ranked_.begin(), ranked_.begin() + static_cast<std::ptrdiff_t>(count),
                       ranked_.end());
     std::vector<std::size_t> good;
     std::vector<std::size_t> bad = unranked_;
-    for (const Ranked& each : ranked_) (good.size() < count ? good : bad).push_back(each.number);
+    for (std::size_t rank = 0; rank < ranked_.size() && !explores; ++rank)
+      (rank < count ? good : bad).push_back(ranked_[rank].number);
     std::vector<double> weights(count);  // They fall evenly with the rank.
     for (std::size_t rank = 0; rank < count; ++rank)
       weights[rank] = 2 * static_cast<double>(count - rank) / static_cast<double>(count + 1);
@@ -121,7 +125,7 @@ class TpeStep {
       axes.push_back({setting.domain.get(), &study_->parameters.at(name)});
       fixed.push_back(setting.domain->to_unit(setting.value));
     }
-    const double least = std::clamp(narrowing / finished_, narrowest, 1.0);
+    const double least = std::clamp(narrowing / known, narrowest, 1.0);
     std::pair made(Parzen(axes, good, std::move(weights), {least, true}),
                    Parzen(axes, bad, std::vector<double>(bad.size(), 1), {least, false}));
     for (; !fixed.empty(); fixed.pop_back()) {

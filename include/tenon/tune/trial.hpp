@@ -10,7 +10,7 @@ struct FloatOptions {
   /// Each factor of ten is as likely as another.
   bool log = false;
   /// Only low, low + step and so on.
-  std::optional<double> step{};
+  std::optional<detail::tune::Decimal> step{};
 };
 
 struct IntOptions {
@@ -24,6 +24,7 @@ class TrialPruned : public std::exception {
   const char* what() const noexcept override { return "tenon: the trial was pruned"; }
 };
 
+class Pruning;
 class Study;
 
 namespace detail::tune {
@@ -52,9 +53,11 @@ class Trial {
   Goal direction() const { return search_->direction; }
 
   /// Both bounds are included.
-  double suggest_float(const std::string& name, double low, double high,
-                       FloatOptions options = {}) {
-    return suggest(name, [&] { return Domain::of_reals(low, high, options.log, options.step); });
+  double suggest_float(const std::string& name, detail::tune::Decimal low,
+                       detail::tune::Decimal high, FloatOptions options = {}) {
+    const auto step = options.step ? std::optional(options.step->value) : std::nullopt;
+    return suggest(name,
+                   [&] { return Domain::of_reals(low.value, high.value, options.log, step); });
   }
 
   template <std::integral Low, std::integral High>
@@ -63,6 +66,8 @@ class Trial {
     using Whole = std::common_type_t<Low, High>;
     const double value = suggest(name, [&] {
       if (!std::in_range<Whole>(+low)) throw Domain::Flaw("low is negative, and high is unsigned");
+      if (std::max(-static_cast<double>(low), static_cast<double>(high)) >= 0x1p53)
+        throw Domain::Flaw("its bounds must lie within 2^53 of 0");
       return Domain::of_integers(static_cast<double>(low), static_cast<double>(high), options.log,
                                  static_cast<double>(options.step));
     });
@@ -87,6 +92,10 @@ class Trial {
   detail::tune::Chosen<T> suggest_categorical(const std::string& name,
                                               std::initializer_list<T> choices) {
     return suggest_categorical<std::initializer_list<T>, T>(name, choices);
+  }
+  /// For a list such as {0, 0.1}.
+  double suggest_categorical(const std::string& name, std::initializer_list<double> choices) {
+    return suggest_categorical<double>(name, choices);
   }
 
   void set_user_attr(const std::string& key, const TrialValue& value) {
@@ -114,8 +123,7 @@ class Trial {
     return *verdict_;
   }
 
-  /// From now on, whatever value the objective gives, the trial ends as pruned.
-  void prune() { pruned_ = true; }
+  /// Whether the hook `Pruning` has stopped it. Then it ends as pruned, whatever its value.
   bool pruned() const { return pruned_; }
 
   /// The trial's own folder, for checkpoints and logs. It is made when it is first asked for.
@@ -130,6 +138,7 @@ class Trial {
  private:
   using Domain = detail::tune::Domain;
   using Store = detail::tune::Store;
+  friend Pruning;
   friend Study;
   friend detail::tune::Optimization;
 
@@ -163,6 +172,7 @@ class Trial {
   std::optional<std::int64_t> step_;  // of the latest report
   std::optional<bool> verdict_;
   bool pruned_ = false;
+  std::int64_t hook_reports_ = 0;  // over all its calls of `fit`
 };
 
 }  // namespace tenon

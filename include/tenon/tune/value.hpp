@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <map>
 #include <ostream>
+#include <ranges>
 #include <tenon/io/excerpt.hpp>
 #include <tenon/io/metadata.hpp>
 #include <tenon/tune/python_json.hpp>
@@ -12,6 +14,14 @@ namespace tenon {
 namespace detail::tune {
 
 struct ValueAccess;
+
+/// Takes 0.1F for 0.1, which converts back exactly.
+struct Decimal {
+  Decimal(float given) : value(parse_exact<double>(exact_text(given)).value_or(given)) {}
+  Decimal(const std::convertible_to<double> auto& given) : value(static_cast<double>(given)) {}
+
+  double value;
+};
 
 /// As Python compares them, for which True is 1; but NaN equals itself.
 inline bool same_value(const Json& a, const Json& b) {
@@ -39,18 +49,32 @@ bool can_hold(const Json& value) {
          within(static_cast<std::int64_t>(number));
 }
 
+/// What the JSON library would convert with a loss, it must not be asked to.
+template <class T>
+bool fits(const Json& value) {
+  if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    return can_hold<T>(value);
+  } else if constexpr (std::floating_point<T>) {
+    if (!value.is_number()) return false;
+    const double size = std::abs(value.get<double>());
+    return !std::isfinite(size) || size <= std::numeric_limits<T>::max();
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    return std::all_of(value.begin(), value.end(), fits<typename T::mapped_type>);
+  } else if constexpr (std::ranges::range<T> && !std::same_as<T, std::string> &&
+                       !std::same_as<T, Json>) {
+    if constexpr (requires { std::tuple_size<T>::value; }) {
+      if (value.size() != std::tuple_size_v<T>) return false;
+    }
+    return std::all_of(value.begin(), value.end(), fits<typename T::value_type>);
+  } else {
+    return true;
+  }
+}
+
 /// Empty if T is another kind of thing, or too small.
 template <class T>
 std::optional<T> converted(const Json& value) {
-  if constexpr (std::integral<T> && !std::same_as<T, bool>) {
-    if (!can_hold<T>(value)) return std::nullopt;
-  } else if constexpr (requires(T items) { items.push_back(items.back()); } &&
-                       !std::same_as<T, std::string> && !std::same_as<T, Json>) {
-    if (!value.is_array()) return std::nullopt;
-    for (const Json& item : value) {
-      if (!converted<typename T::value_type>(item)) return std::nullopt;
-    }
-  }
+  if (!fits<T>(value)) return std::nullopt;
   try {
     return std::make_optional<T>(value.get<T>());
   } catch (const Json::exception&) {
@@ -68,9 +92,7 @@ class TrialValue {
   template <class T>
     requires(!std::same_as<T, TrialValue> && std::constructible_from<detail::tune::Json, const T&>)
   TrialValue(const T& value) : json_(value) {}
-  /// 0.1F is kept as 0.1, which converts back exactly.
-  TrialValue(float value)
-      : json_(detail::parse_exact<double>(detail::exact_text(value)).value_or(value)) {}
+  TrialValue(float value) : json_(detail::tune::Decimal(value).value) {}
 
   /// Throws if T can't hold it.
   template <class T>
@@ -91,6 +113,17 @@ class TrialValue {
 
  private:
   friend detail::tune::ValueAccess;
+
+  // These let a vector or a map of values be one. As templates, they take nothing that converts.
+  template <std::same_as<TrialValue> T>
+  friend void to_json(detail::tune::Json& json, const T& value) {
+    json = value.json_;
+  }
+  template <std::same_as<TrialValue> T>
+  friend void from_json(const detail::tune::Json& json, T& value) {
+    value.json_ = json;
+  }
+
   detail::tune::Json json_;
 };
 
