@@ -62,8 +62,8 @@ def authors(study: optuna.Study) -> list[str]:
 
 def dashboard(path: str) -> Any:  # noqa: ANN401
     """Calls the dashboard's application, with the storage that its command would make."""
-    import optuna_dashboard  # noqa: PLC0415
-    from optuna_dashboard._storage_url import get_storage  # noqa: PLC0415
+    import optuna_dashboard
+    from optuna_dashboard._storage_url import get_storage
 
     request = {"PATH_INFO": path}
     setup_testing_defaults(request)

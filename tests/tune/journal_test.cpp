@@ -188,9 +188,10 @@ TEST_CASE_FIXTURE(Journal, "another's lock is waited for, and broken only after 
 
 TEST_CASE_FIXTURE(Journal, "processes and their jobs share a study") {
   std::vector<pid_t> workers(3);
-  for (pid_t& worker : workers)
+  for (pid_t& worker : workers) {
     worker =
         support::start_process([&] { open().optimize(parabola, {.total_trials = 90, .jobs = 2}); });
+  }
   for (const pid_t worker : workers) CHECK(support::outcome_of(worker) == 0);
   CHECK(states(open()) == std::string(90, 'c'));
   const std::vector<double> xs = params(open(), "x");

@@ -68,7 +68,7 @@ TEST_CASE("suggestions keep to their bounds, steps and types, and reach both end
           return trial.suggest_float("rate", 1e-6, 1, {.log = true}) + (is_adam ? 1 : 0);
         },
         {.trials = 110});
-    const auto seen = [&]<class T>(T, const char* name) {
+    const auto seen = [&]<class T>(const T&, const char* name) {
       const std::vector<T> all = params<T>(study, name);
       return std::set<T>(all.begin(), all.end());
     };

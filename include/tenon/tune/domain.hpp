@@ -50,9 +50,10 @@ class Domain {
 
   /// As a journal has it.
   std::string text() const {
-    if (is_categorical())
+    if (is_categorical()) {
       return python_json(
           {{"name", "CategoricalDistribution"}, {"attributes", {{"choices", choices_}}}});
+    }
     const Json step = is_discrete() ? shown(step_) : Json();
     return python_json(
         {{"name", kind_ == Kind::real ? "FloatDistribution" : "IntDistribution"},

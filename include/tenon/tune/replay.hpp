@@ -49,7 +49,7 @@ class Replay {
 
   /// `otherwise` stands for null too.
   template <class T>
-  static T field(const Json& fields, const char* name, T otherwise) {
+  static T field(const Json& fields, const char* name, const T& otherwise) {
     return !fields.contains(name) || fields[name].is_null() ? otherwise : field<T>(fields, name);
   }
 
@@ -183,9 +183,10 @@ class Replay {
 
   Setting setting(const std::string& domain_text, double value) {
     auto found = domains_.find(domain_text);
-    if (found == domains_.end())
+    if (found == domains_.end()) {
       found =
           domains_.emplace(domain_text, std::make_shared<Domain>(Domain::parse(domain_text))).first;
+    }
     if (!found->second->can_mean(value))
       fail("its parameter, ", exact_text(value), ", is not ", found->second->description());
     return {found->second, value};

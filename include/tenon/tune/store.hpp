@@ -92,12 +92,13 @@ class Store {
   /// Needs the lock only to tell damage from a line that changed as it was read.
   void catch_up() {
     if (!journal_ || journal_->read(applier())) return;
+    JournalFile& journal = *journal_;
     try {
-      journal_->unfinished_line();
+      journal.unfinished_line();
     } catch (const Error&) {
-      if (!journal_->is_writable()) throw;
-      const JournalLock lock(journal_->path(), options_.lock_grace_seconds, options_.warn);
-      journal_->read_and_mend(applier(), options_.warn);
+      if (!journal.is_writable()) throw;
+      const JournalLock lock(journal.path(), options_.lock_grace_seconds, options_.warn);
+      journal.read_and_mend(applier(), options_.warn);
     }
   }
 
@@ -142,9 +143,10 @@ class Store {
       fail("'", options_.storage.string(), "' has no study ", name,
            "; it has: ", known.empty() ? "none" : known);
     }
-    if (found->directions.size() != 1)
+    if (found->directions.size() != 1) {
       fail("the study ", name, " has ", found->directions.size(),
            " objectives, and Tenon's have one");
+    }
     if (options_.direction.value_or(found->direction()) != found->direction()) {
       fail("the stored study ", name, " has the other direction: it ",
            found->direction() == Goal::minimize ? "minimizes" : "maximizes");
