@@ -2,7 +2,8 @@
 //
 //     ./dev run cartpole --agent dqn --checkpoint-dir run
 //
-// Each step that the pole stays up earns 1, and an episode is cut off after 500.
+// Each step that the pole stays up earns 1, and an episode is cut off after 500. All three agents
+// have their default options, and train until the pole stays up in each of 30 episodes.
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cinttypes>
@@ -52,7 +53,7 @@ void train_and_test(Agent agent, const AgentFlags& flags) {
   });
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
 
-  std::printf("steps=%" PRId64 " train_seconds=%.2f mean_return=%.2f\n", agent.steps(),
+  std::printf("steps=%" PRId64 " train_seconds=%.2f\nmean_return=%.2f\n", agent.steps(),
               elapsed.count(), rl::evaluate_policy(agent, rl::CartPole(), test).mean_return);
 }
 

@@ -30,7 +30,7 @@ void try_every_start(const rl::QLearning<rl::Taxi>& agent) {
       if (step.reward == -10) ++penalties;
     }
   }
-  std::printf("penalties=%d mean_return=%.2f\n", penalties, total / rl::Taxi::starts);
+  std::printf("penalties=%d\nmean_return=%.2f\n", penalties, total / rl::Taxi::starts);
 }
 
 }  // namespace
