@@ -1,6 +1,6 @@
 // Times PPO on CartPole, with the network that is Stable-Baselines3's default:
 //
-//     ppo_cost STEPS ENVIRONMENTS ROLLOUT_STEPS BATCH_SIZE EPOCHS SEED
+//     ppo_cost STEPS ENVIRONMENTS ROLLOUT BATCH EPOCHS SEED
 #include <cinttypes>
 #include <cstdio>
 #include <ctime>
@@ -29,8 +29,7 @@ struct TwoTowers {
 
 int main(int argc, char** argv) try {
   if (argc != 7)
-    throw std::runtime_error(
-        "usage: ppo_cost STEPS ENVIRONMENTS ROLLOUT_STEPS BATCH_SIZE EPOCHS SEED");
+    throw std::runtime_error("usage: ppo_cost STEPS ENVIRONMENTS ROLLOUT BATCH EPOCHS SEED");
   rl::Ppo<rl::CartPole, TwoTowers> agent(rl::CartPole(), {.seed = std::stoull(argv[6]),
                                                           .environments = std::stoi(argv[2]),
                                                           .rollout_steps = std::stoi(argv[3]),

@@ -1,6 +1,7 @@
 """Records what Gymnasium's Taxi and CartPole do, for gymnasium_test.cpp to follow."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import gymnasium
@@ -39,7 +40,7 @@ def cart_pole_episodes() -> list[list[float]]:
     """Likewise, with the state in double. Policies fall, balance, or run off either end."""
     pole = gymnasium.make("CartPole-v1")
     random = np.random.default_rng(0)
-    policies = [
+    policies: list[Callable[[np.ndarray], bool]] = [
         lambda _: random.random() < 0.5,
         lambda seen: seen @ [1, 2, 20, 4] > 0,
         lambda seen: seen @ [0, 0, 20, 4] > 0.5,

@@ -225,7 +225,7 @@ std::vector<double> best_taxi_returns(int horizon) {
   }
   std::vector<double> best(500);
   for (int step = 0; step < horizon; ++step) {
-    const std::vector<double> later = std::exchange(best, std::vector<double>(500, -infinity));
+    const std::vector<double> later = std::exchange(best, std::vector(500, -HUGE_VAL));
     for (std::size_t state = 0; state < best.size(); ++state) {
       for (const auto& [next, reward, terminated, truncated] : outcomes[state]) {
         const double rest = terminated ? 0 : later[static_cast<std::size_t>(next)];

@@ -37,7 +37,7 @@ struct DqnOptions {
 
 namespace detail {
 
-inline const rl::DqnOptions& checked_options(const rl::DqnOptions& options) {
+inline rl::DqnOptions checked_options(const rl::DqnOptions& options) {
   require_share("discount", options.discount);
   require_throughout(require_share, "epsilon", options.epsilon);
   require_count("replay_capacity", options.replay_capacity);

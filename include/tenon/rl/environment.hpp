@@ -43,13 +43,13 @@ concept Environment =
 namespace detail {
 
 template <class Env>
-using StepOf = rl::Step<rl::Observation<Env>>;
+using EnvironmentStep = rl::Step<rl::Observation<Env>>;
 
 template <class Env>
 concept ResumableEnvironment = Persistent<Env> || std::is_empty_v<Env>;
 
 template <rl::Environment Env>
-void require_step(const StepOf<Env>& step) {
+void require_step(const EnvironmentStep<Env>& step) {
   // Agents learn from rewards as floats.
   if (!(std::abs(step.reward) <= std::numeric_limits<float>::max()))
     fail("the reward is ", exact_text(step.reward), " but must be finite as a float");

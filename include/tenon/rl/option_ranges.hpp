@@ -20,12 +20,12 @@ inline void require_saved_count(const char* name, std::int64_t value) {
 }
 
 inline void require_share(const char* name, double value) {
-  if (!(value >= 0 && value <= 1))
+  if (std::isnan(value) || value < 0 || value > 1)
     fail(name, " is ", exact_text(value), " but must be from 0 to 1");
 }
 
 inline void require_weight(const char* name, double value) {
-  if (!(value >= 0 && value <= std::numeric_limits<float>::max()))
+  if (std::isnan(value) || value < 0 || value > std::numeric_limits<float>::max())
     fail(name, " is ", exact_text(value), " but must be finite and at least 0");
 }
 

@@ -34,7 +34,7 @@ struct PpoOptions {
 
 namespace detail {
 
-inline const rl::PpoOptions& checked_options(const rl::PpoOptions& options) {
+inline rl::PpoOptions checked_options(const rl::PpoOptions& options) {
   require_share("gae_lambda", options.gae_lambda);
   require_count("rollout_steps", options.rollout_steps);
   require_count("batch_size", options.batch_size);

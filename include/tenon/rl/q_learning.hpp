@@ -20,7 +20,7 @@ struct QLearningOptions {
 
 namespace detail {
 
-inline const rl::QLearningOptions& checked_options(const rl::QLearningOptions& options) {
+inline rl::QLearningOptions checked_options(const rl::QLearningOptions& options) {
   require_throughout(require_share, "learning_rate", options.learning_rate);
   require_share("discount", options.discount);
   require_throughout(require_share, "epsilon", options.epsilon);

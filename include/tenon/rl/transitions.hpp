@@ -67,7 +67,7 @@ void resize_transitions(rl::Transitions<Env>& table, std::size_t rows) {
 template <rl::Environment Env>
 void put_transition(rl::Transitions<Env>& table, std::size_t row,
                     const rl::Observation<Env>& observation, const rl::Action<Env>& action,
-                    const StepOf<Env>& step) {
+                    const EnvironmentStep<Env>& step) {
   if (row == table.size()) resize_transitions(table, row + 1);
   const auto put = [&](auto& column, auto elements) {
     std::ranges::copy(elements, &column[row * elements.size()]);
