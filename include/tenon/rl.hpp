@@ -1,8 +1,8 @@
 // Reinforcement learning: environments, buffers and agents. Link to tenon::rl.
 #pragma once
 
+// First, so that a mistake's diagnostic has few "included from" lines.
 #include <tenon/rl/mistakes.hpp>
-#include <tenon/tenon.hpp>
 // The rest
 #include <tenon/rl/cart_pole.hpp>
 #include <tenon/rl/checkpoint.hpp>
@@ -15,3 +15,4 @@
 #include <tenon/rl/returns.hpp>
 #include <tenon/rl/taxi.hpp>
 #include <tenon/rl/vector_environment.hpp>
+#include <tenon/tenon.hpp>

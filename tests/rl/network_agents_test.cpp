@@ -259,6 +259,16 @@ TEST_CASE("options out of range are refused by name") {
   CHECK_ERROR("entropy_weight is -1", ppo(c, {.entropy_weight = -1}));
 }
 
+struct Remembers {
+  static constexpr auto forward(AnyTensor auto x) {
+    return squeeze<0>(rnn<2, RecurrentOptions{.stateful = true}>("memory", unsqueeze<0>(x)).output);
+  }
+};
+
+TEST_CASE("a network that carries state from run to run is refused") {
+  CHECK_ERROR("the network carries 'online.memory", rl::Dqn<Counter, Remembers>(Counter()));
+}
+
 TEST_CASE("bad numbers are errors, and an agent goes on after its environment fails") {
   CHECK_ERROR("element 2 of the observation is nan", dqn(Counter(), {}).act({0, 0, NAN, 0}));
   CHECK_ERROR("element 0 of the observation is inf", ppo(Counter(), {}).act({INFINITY}));

@@ -1,6 +1,9 @@
 // Picks one of several actions by their values or logits. Each may be -inf, which rules it out.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <span>
 #include <tenon/rl/random.hpp>
 
