@@ -1,10 +1,11 @@
-// Times PPO on CartPole, with the network that is Stable-Baselines3's default:
+// Times PPO on CartPole, with Stable-Baselines3's default network and first weights:
 //
 //     ppo_cost STEPS ENVIRONMENTS ROLLOUT BATCH EPOCHS SEED
 #include <cinttypes>
 #include <cstdio>
 #include <ctime>
 #include <exception>
+#include <numbers>
 #include <stdexcept>
 #include <string>
 #include <tenon/rl.hpp>
@@ -15,13 +16,20 @@ namespace {
 using namespace tenon;
 
 struct TwoTowers {
-  static constexpr auto hidden(const Label& name, AnyTensor auto x) {
-    const Scope scope(x.graph(), name);
-    return tanh(dense<64>("fc2", tanh(dense<64>("fc1", x))));
+  static constexpr DenseOptions orthogonal(double gain) {
+    return {.weight_init = init::orthogonal(gain), .bias_init = init::zeros};
   }
+
+  template <int Outputs>
+  static constexpr auto tower(const Label& name, AnyTensor auto x, double last_gain) {
+    const Scope scope(x.graph(), name);
+    const DenseOptions inner = orthogonal(std::numbers::sqrt2);
+    const auto hidden = tanh(dense<64>("fc2", tanh(dense<64>("fc1", x, inner)), inner));
+    return dense<Outputs>("out", hidden, orthogonal(last_gain));
+  }
+
   static constexpr auto forward(AnyTensor auto x) {
-    return std::pair{dense<2>("logits", hidden("actor", x)),
-                     dense<1>("value", hidden("critic", x))};
+    return std::pair{tower<2>("actor", x, 0.01), tower<1>("critic", x, 1)};
   }
 };
 
