@@ -11,11 +11,12 @@ from pathlib import Path
 
 import compile_cost
 import ppo_cost
+import search_costs
 import speed
 import stft_cost
 import training_costs
 from contestants import Peer, Tenon, confine
-from peer_environment import librosa_python, peer_python, sb3_python
+from peer_environment import librosa_python, optuna_python, peer_python, sb3_python
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build" / "bench"
@@ -123,6 +124,31 @@ def report_stft(rounds: int) -> None:
         print_row("/".join(map(str, case)), *times, f"{theirs / ours:.2f}x", f"{stft_cost.TARGET}x")
 
 
+def report_search(rounds: int) -> None:
+    ours: list[str | Path] = [BUILD / "benchmarks" / "search_costs"]
+    theirs: list[str | Path] = [optuna_python(), HERE / "peers" / "optuna_search.py"]
+    print(f"The best of {search_costs.TRIALS} trials, less the minimum: the median over", end=" ")
+    print(f"{search_costs.SEEDS} seeds, and below it the quartiles.")
+    print_row("function", "Tenon's TPE", "Optuna's", "multivariate", "random")
+    samplers = [(ours, "tpe"), (theirs, "tpe"), (theirs, "multivariate"), (ours, "random")]
+    for function in search_costs.FUNCTIONS:
+        search_costs.check_twins([ours, theirs], function)
+        found = [search_costs.quality(command, function, name) for command, name in samplers]
+        print_row(function, *(f"{each.median:.3g}" for each in found))
+        print_row("", *(f"{each.lower:.2g} to {each.upper:.2g}" for each in found))
+
+    print(f"Microseconds a suggestion, after {search_costs.TRIALS_BEFORE_TIMING:,} trials.")
+    print_row("storage", "Tenon's TPE", "Optuna's", "multivariate", "ratio", "target")
+    for storage, journals in (("memory", None), ("journal", BUILD)):
+        least = search_costs.least_seconds(samplers[:3], journals, rounds)
+        print_row(
+            storage,
+            *(f"{seconds * 1e6:,.0f}" for seconds in least),
+            f"{min(least[1:]) / least[0]:.1f}x",
+            f"{search_costs.SPEED_TARGET}x",
+        )
+
+
 def report_ppo(rounds: int) -> None:
     commands: list[list[str | Path]] = [
         [BUILD / "benchmarks" / "ppo_cost"],
@@ -159,6 +185,7 @@ REPORTS = {
     "checkpoint": report_checkpoints,
     "loop_memory": report_loop_memory,
     "stft": report_stft,
+    "search": report_search,
     "ppo": report_ppo,
     "compile_time": report_compile_cost,
 }

@@ -52,12 +52,21 @@ def sb3_python() -> Path:
     return python
 
 
+def python_with(module: str, requirement: str) -> Path:
+    """An interpreter in an environment of the module's own."""
+    prefix = PREFIX.with_name(module)
+    python = prefix / "bin" / "python"
+    if not can_import(python, module):
+        print(f"Installing {module} into {prefix}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", prefix], check=True)
+        subprocess.run([python, "-m", "pip", "install", requirement], stdout=sys.stderr, check=True)
+    return python
+
+
 def librosa_python() -> Path:
     """It is kept apart, since it limits the version of NumPy."""
-    prefix = PREFIX.with_name("librosa")
-    python = prefix / "bin" / "python"
-    if not can_import(python, "librosa"):
-        print(f"Installing librosa into {prefix}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", "--clear", prefix], check=True)
-        subprocess.run([python, "-m", "pip", "install", "librosa"], stdout=sys.stderr, check=True)
-    return python
+    return python_with("librosa", "librosa")
+
+
+def optuna_python() -> Path:
+    return python_with("optuna", "optuna==4.8.*")

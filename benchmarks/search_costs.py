@@ -34,9 +34,6 @@ class Quality:
     median: float
     upper: float
 
-    def __str__(self) -> str:
-        return f"{self.median:.2g} ({self.lower:.2g} to {self.upper:.2g})"
-
 
 def answer(command: Command, *words: object) -> Any:  # noqa: ANN401
     return json.loads(subprocess.check_output([*command, *map(str, words)]))
@@ -59,3 +56,11 @@ def seconds_a_suggestion(command: Command, sampler: str, journals: Path | None) 
         storage = [Path(folder) / "studies.log"] if journals else []
         counts = (TRIALS_BEFORE_TIMING, TRIALS_TIMED)
         return float(answer(command, "speed", "hartmann6", sampler, *counts, *storage))
+
+
+def least_seconds(
+    samplers: Sequence[tuple[Command, str]], journals: Path | None, rounds: int
+) -> list[float]:
+    """For each sampler. They take turns."""
+    turns = [[seconds_a_suggestion(*each, journals) for each in samplers] for _ in range(rounds)]
+    return [min(times) for times in zip(*turns, strict=True)]

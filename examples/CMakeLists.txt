@@ -80,6 +80,16 @@ add_test(NAME spelling_survives_kills
 
 add_test(NAME tune_searches COMMAND ${scripts}/searches.sh $<TARGET_FILE:tune>)
 
+add_test(NAME taxi_learns COMMAND ${scripts}/reaches_return.sh 7.8 $<TARGET_FILE:taxi>)
+add_test(NAME taxi_has_no_penalty COMMAND taxi)
+set_tests_properties(taxi_has_no_penalty PROPERTIES PASS_REGULAR_EXPRESSION "\npenalties=0\n")
+foreach(agent dqn reinforce ppo)
+  add_test(NAME cartpole_${agent}_learns
+           COMMAND ${scripts}/reaches_return.sh 475 $<TARGET_FILE:cartpole> --agent ${agent})
+endforeach()
+add_test(NAME cartpole_survives_a_kill
+         COMMAND ${scripts}/agent_survives_kill.sh $<TARGET_FILE:cartpole> --agent dqn)
+
 add_test(NAME speech_learns COMMAND ${on_made_up_data} $<TARGET_FILE:speech> Speech)
 add_test(NAME recommender_learns COMMAND ${on_made_up_data} $<TARGET_FILE:recommender> Recommender)
 add_test(NAME image_folder_learns COMMAND ${on_made_up_data} $<TARGET_FILE:image_folder> ImageFolder)

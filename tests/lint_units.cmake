@@ -23,5 +23,6 @@ foreach(first RANGE 0 ${last} ${files_per_unit})
 endforeach()
 
 file(GLOB programs CONFIGURE_DEPENDS build/programs/*.cpp packaging/consumer/*.cpp
-     ${PROJECT_SOURCE_DIR}/benchmarks/compile_time/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+     ${PROJECT_SOURCE_DIR}/benchmarks/compile_time/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp
+     ${PROJECT_SOURCE_DIR}/benchmarks/rl/*.cpp ${PROJECT_SOURCE_DIR}/benchmarks/search/*.cpp)
 add_lint_unit(user_programs ${programs})
