@@ -135,7 +135,7 @@ def report_search(rounds: int) -> None:
         search_costs.check_twins([ours, theirs], function)
         found = [search_costs.quality(command, function, name) for command, name in samplers]
         print_row(function, *(f"{each.median:.3g}" for each in found))
-        print_row("", *(f"{each.lower:.2g} to {each.upper:.2g}" for each in found))
+        print_row("", *(f"{each.lower:.3g}..{each.upper:.3g}" for each in found))
 
     print(f"Microseconds a suggestion, after {search_costs.TRIALS_BEFORE_TIMING:,} trials.")
     print_row("storage", "Tenon's TPE", "Optuna's", "multivariate", "ratio", "target")

@@ -49,7 +49,7 @@ class TpeStep {
   }
 
  private:
-  // These did best over sixteen test functions of 1 to 12 parameters, none of them the benchmark's.
+  // Chosen on sixteen test functions of 1 to 12 parameters, none of them the benchmark's.
   static constexpr double good_share = 0.15;
   static constexpr double most_good = 25;
   /// Kernels narrow as trials finish: to this over their number, but not below `narrowest`.
