@@ -91,8 +91,9 @@ class Store {
 
   /// Needs the lock only to tell damage from a line that changed as it was read.
   void catch_up() {
-    if (!journal_ || journal_->read(applier())) return;
+    if (!journal_) return;
     JournalFile& journal = *journal_;
+    if (journal.read(applier())) return;
     try {
       journal.unfinished_line();
     } catch (const Error&) {

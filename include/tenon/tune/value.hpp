@@ -91,7 +91,7 @@ class TrialValue {
   TrialValue() = default;
   template <class T>
     requires(!std::same_as<T, TrialValue> && std::constructible_from<detail::tune::Json, const T&>)
-  TrialValue(T value) : json_(std::move(value)) {}
+  TrialValue(const T& value) : json_(value) {}  // NOLINT(modernize-pass-by-value): few T can move.
   TrialValue(float value) : json_(detail::tune::Decimal(value).value) {}
 
   /// Throws if T can't hold it.
