@@ -288,6 +288,13 @@ TEST_CASE("polyak averages what is floating-point and copies the rest, by a tau 
   model.run<"soften">();
   CHECK(model.get<"target.mean">() == 5);
   CHECK(model.get<"q2.mean">() == 2.5);
+
+  // A mask's -inf comes, stays and goes, and never becomes NaN.
+  for (const float mask : {-INFINITY, -INFINITY, 3.0F}) {
+    model.set<"online.mean">(mask);
+    model.run<"soften">();
+    CHECK(model.get<"target.mean">() == mask);
+  }
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <tenon/graph/minimize.hpp>
 #include <tenon/ops/arithmetic.hpp>
 #include <tenon/ops/cast.hpp>
+#include <tenon/ops/compare.hpp>
+#include <tenon/ops/logic.hpp>
 #include <tenon/optim/names.hpp>
 
 namespace tenon {
@@ -26,6 +28,7 @@ constexpr Vec<int> weights_in(Recorder& graph, const Text& scope, bool constants
 struct Twins {
   Value source;
   Value target;
+  bool is_state;
 };
 
 /// Pairs each weight in `to` with the one in `from` whose name has the same rest.
@@ -43,7 +46,7 @@ constexpr Vec<Twins> find_twins(Recorder& graph, const Text& from, const Text& t
     const Entry& target = tables.entries[index];
     const Entry* source = left > 0 ? &tables.entries[sources[at]] : &target;
     if (left > 0 && source->type == target.type && source->shape == target.shape) {
-      twins.push({{&graph, source->node}, {&graph, target.node}});
+      twins.push({{&graph, source->node}, {&graph, target.node}, target.role == Role::state});
     } else {
       graph.report(Problem::scopes_differ, index);
     }
@@ -64,15 +67,21 @@ constexpr Value declare_tau(Recorder& graph, const Vec<Twins>& twins, double tau
                         graph.scope.text, "tau", share);
 }
 
+/// State may be infinite, as a mask is. Moving from there would give NaN, so it is copied.
+constexpr Value moved_towards(const Twins& twins, Value tau) {
+  const auto& [source, target, is_state] = twins;
+  const Value moved = target + convert(tau, target.type()) * (source - target);
+  return is_state ? select(is_finite(target), moved, source) : moved;
+}
+
 constexpr Value record_following(Recorder& graph, const Text& from, const Text& to,
                                  std::optional<double> share) {
   const Vec<Twins> twins = find_twins(graph, from, to);
   const Value tau = share ? declare_tau(graph, twins, *share) : Value{};
   Value all = literal(&graph, ElementType::boolean, 0);
-  for (const auto& [source, target] : twins) {
-    const bool averaged = tau && is_floating(target.type());
-    const Value next = averaged ? target + convert(tau, target.type()) * (source - target) : source;
-    all = after(all, emit_assign(target, next));
+  for (const Twins& pair : twins) {
+    const bool averaged = tau && is_floating(pair.target.type());
+    all = after(all, emit_assign(pair.target, averaged ? moved_towards(pair, tau) : pair.source));
   }
   return all;
 }
