@@ -56,6 +56,9 @@ TEST_CASE("Random has the distributions that it names, and resumes") {
   CHECK(resumed.bits() == random.bits());
   CHECK(rl::Random(1).bits() != rl::Random(2).bits());
   CHECK_ERROR("no random number from 0 to below 0", random.below(0));
+  CHECK_ERROR("no uniform number from 0 to inf", random.uniform(0, INFINITY));
+  CHECK_ERROR("no uniform number from nan to 1", random.uniform(NAN));
+  CHECK_ERROR("the probability is nan", random.chance(NAN));
 }
 
 TEST_CASE("a space holds its samples, and nothing beyond its bounds") {
@@ -100,6 +103,11 @@ TEST_CASE("an evaluation ends though the environment never does") {
   CHECK(rl::evaluate_policy(idle, rl::Taxi(), {.episodes = 3}).mean_return == -200);
   CHECK_ERROR("episodes is 0", rl::evaluate_policy(idle, Treadmill(), {.episodes = 0}));
   CHECK_ERROR("the time limit is 0", rl::evaluate_policy(idle, Counter{.time_limit = 0}));
+}
+
+TEST_CASE("an evaluation doesn't narrow an action into its space") {
+  const auto huge = [](std::int32_t) { return std::int64_t{1} << 32U; };
+  CHECK_ERROR("the action is 4294967296", rl::evaluate_policy(huge, Treadmill()));
 }
 
 TEST_CASE("an evaluation takes its seeds in turn") {
@@ -214,6 +222,21 @@ TEST_CASE("a VectorEnvironment goes on after an error, and takes what can't be c
   CHECK_ERROR("at least 1 environment", rl::VectorEnvironment(std::vector<Treadmill>()));
 }
 
+TEST_CASE("a reset that fails hides no earlier error, and can be tried again") {
+  bool connected = true;
+  rl::VectorEnvironment<toys::Remote> both({{{}, nullptr}, {{}, &connected}});
+  const std::array actions{0, 0};
+  connected = false;
+  CHECK_ERROR("lost in a step", both.step(actions));
+  CHECK_ERROR("the reset of environment 1 failed, so retry_resets", both.step(actions));
+  CHECK_ERROR("lost in a reset", both.retry_resets());
+  connected = true;
+  both.retry_resets();
+  both.step(actions);
+  CHECK(both[0].elapsed() == 2);
+  CHECK(both[1].elapsed() == 1);
+}
+
 /// The best return from each state within `horizon` steps, by dynamic programming.
 std::vector<double> best_taxi_returns(int horizon) {
   std::vector<std::vector<rl::Step<std::int32_t>>> outcomes(500);
@@ -245,6 +268,10 @@ TEST_CASE("Taxi has 300 starts, from which the best mean return is 7.93") {
   double total = 0;
   for (const std::int32_t start : starts) total += best[static_cast<std::size_t>(start)];
   CHECK(total == 2379);
+
+  std::set<std::int32_t> cells;  // that an evaluation starts from by default
+  for (std::uint64_t seed = 0; seed < 100; ++seed) cells.insert(taxi.reset(seed) / 20);
+  CHECK(cells.size() == 25);
 }
 
 TEST_CASE("CartPole moves by Euler's method, and ends when the pole falls or time is up") {

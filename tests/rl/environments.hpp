@@ -45,4 +45,18 @@ struct Treadmill {
   static tenon::rl::Step<std::int32_t> step(std::int32_t action) { return {0, 1.0 * action}; }
 };
 
+/// A Treadmill that throws while `*connected` is false.
+struct Remote : Treadmill {
+  const bool* connected = nullptr;
+
+  std::int32_t reset(std::uint64_t) const {
+    if (connected != nullptr && !*connected) throw tenon::Error("lost in a reset");
+    return 0;
+  }
+  tenon::rl::Step<std::int32_t> step(std::int32_t) const {
+    if (connected != nullptr && !*connected) throw tenon::Error("lost in a step");
+    return {};
+  }
+};
+
 }  // namespace toys

@@ -25,6 +25,7 @@ TEST_CASE("discounted returns") {
   CHECK(rl::discounted_returns({}, 0.5).empty());
   CHECK_ERROR("discount is 1.5 but must be from 0 to 1", rl::discounted_returns(rewards, 1.5));
   CHECK_ERROR("the reward of step 1 is nan", rl::discounted_returns(Floats{0, NAN}, 1));
+  CHECK_ERROR("the return of step 0 is inf", rl::discounted_returns(Floats{3e38F, 3e38F}, 1));
   CHECK_ERROR("the value of step 3 is inf", rl::discounted_returns(rewards, 1, INFINITY));
 }
 

@@ -107,17 +107,35 @@ Agent undecided(Agent agent) {
 
 TEST_CASE("Reinforce weighs log-probabilities by the return less the baseline") {
   const rl::ReinforceOptions options{.discount = 0.5, .value_weight = 2, .entropy_weight = 3};
-  // The returns are 1.5 and 1, or with the value after truncation 2.5 and 3.
+  // The returns are 1.5 and 1, or with the value after truncation 2.5 and 3. Both steps add up.
   CHECK_CLOSE(undecided(reinforce(Counter{.terminates_at = 2}, options)).train(2).mean_loss,
-              -2.75 * log_two + (2.5 * 2.5 + 3 * 3) - 3 * log_two);
+              -5.5 * log_two + 2 * (2.5 * 2.5 + 3 * 3) - 6 * log_two);
   CHECK_CLOSE(undecided(reinforce(Counter{.time_limit = 2}, options)).train(2).mean_loss,
-              -1.25 * log_two + (1.5 * 1.5 + 1 * 1) - 3 * log_two);
+              -2.5 * log_two + 2 * (1.5 * 1.5 + 1 * 1) - 6 * log_two);
 
   auto agent =
       undecided(reinforce(Counter{.terminates_at = 2},
                           {.batch_episodes = 3, .normalize_advantages = true, .value_weight = 0}));
   CHECK(agent.train(5).updates == 0);
   CHECK_CLOSE(agent.train(1).mean_loss, 0);
+}
+
+/// The first action ends it with nothing. The second is worth 2: at even odds it costs 1 at once,
+/// or earns 5 after 20 steps.
+struct Gamble : Counter {
+  rl::Step<toys::Seen> step(std::int32_t action) {
+    const bool wins = static_cast<int>(seen[1]) % 2 == 1;
+    const bool first = seen[0]++ == 0;
+    if (first && (action == 0 || !wins)) return {{}, -1.0 * action, true};
+    return {{seen[0] / 20, 1}, seen[0] == 20 ? 5.0 : 0.0, seen[0] == 20};
+  }
+  toys::Seen reset(std::uint64_t seed) { return Counter::reset(seed), toys::Seen{}; }
+};
+
+TEST_CASE("Reinforce counts a long episode as much as a short one") {
+  auto agent = reinforce(Gamble(), {.learning_rate = 1e-2, .discount = 1});
+  agent.train(5000);
+  CHECK(rl::evaluate_policy(agent, Gamble()).mean_return == 2);
 }
 
 TEST_CASE("Ppo learns from the advantages of each whole rollout") {
@@ -186,6 +204,7 @@ struct Darts {
   rl::Step<std::int32_t> step(const std::array<float, 1>& action) const {
     return {shown, -std::abs(action[0] - (shown == 0 ? -0.5 : 2)), true};
   }
+  void persist(SavedState& saved) { saved.keep("shown", shown); }
 };
 
 struct Thrower {
@@ -233,6 +252,28 @@ TEST_CASE("a rate follows its Ramp, and a steady one can be set in the model") {
   CHECK(variable_of(steady, "value.bias") == before);
 }
 
+TEST_CASE("after a load, a changed option counts, and otherwise what the model had") {
+  const support::Scratch folder;
+  const auto resumed_with = [&](rl::PpoOptions options) {
+    options.rollout_steps = 2;
+    auto agent = ppo(Counter(), options);
+    rl::load(agent, folder / "agent");
+    agent.train(2);
+    return Floats{agent.model().get<"train.learning_rate">(),
+                  agent.model().get<"train.clip_norm">()};
+  };
+  auto ramped = ppo(Counter(), {.learning_rate = {1e-2, 0, 4}, .rollout_steps = 2});
+  ramped.train(4);
+  rl::save(ramped, folder / "agent");
+  CHECK(resumed_with({.learning_rate = 1e-2, .clip_norm = 7}) == Floats{1e-2F, 7});
+
+  auto steady = ppo(Counter(), {});
+  steady.model().set<"train.learning_rate">(0.25);
+  steady.model().set<"train.clip_norm">(3.0);
+  rl::save(steady, folder / "agent");
+  CHECK(resumed_with({}) == Floats{0.25, 3});
+}
+
 TEST_CASE("options out of range are refused by name") {
   const Counter c;
   CHECK_ERROR("environments is 0", dqn(c, {.environments = 0}));
@@ -276,6 +317,14 @@ TEST_CASE("bad numbers are errors, and an agent goes on after its environment fa
   CHECK_ERROR("is inf; if training has diverged",
               ppo(Counter{.reward = 1e30}, {.rollout_steps = 2}).train(2));
 
+  // These weights meet zeros, so the loss is finite, but the way back through them overflows.
+  auto steep = undecided(reinforce(Counter{.terminates_at = 1, .reward = 1e10}, {}));
+  steep.model().write("critic.weight", Floats(12));
+  steep.model().write("critic.bias", Floats(3));
+  steep.model().write("value.weight", Floats(3, 1e30F));
+  CHECK_ERROR("the gradient's norm at step 1 is", steep.train(1));
+  CHECK_ERROR("the value is", steep.value({}));
+
   auto agent = ppo(Counter{.breaks_at = 4}, {.rollout_steps = 2, .epochs = 1});
   CHECK_ERROR("the counter broke", agent.train(9));
   CHECK(agent.steps() == 3);
@@ -312,6 +361,22 @@ TEST_CASE("each agent resumes bit for bit, within an episode and within a rollou
                           .clip_range = {0.2, 0, 100}});
       },
       {30, 48}, 99);
+}
+
+// The files hold Values, ActorCritic and Thrower, so those must never change.
+TEST_CASE("the committed files of format 1 open whole, and go on as they would have") {
+  const rl::CartPole pole(25);
+  toys::check_committed("dqn",
+                        dqn(pole, {.environments = 2,
+                                   .replay_capacity = 12,
+                                   .batch_size = 8,
+                                   .warm_up = 8,
+                                   .target_every = 14,
+                                   .tau = 0.5}),
+                        30, 0.8483126);
+  toys::check_committed("reinforce", reinforce(pole, {}), 60, 1198.621);
+  toys::check_committed("ppo", rl::Ppo<Darts, Thrower>({}, {.environments = 2, .rollout_steps = 8}),
+                        22, 1.508408);
 }
 
 TEST_CASE("a copy of an agent goes its own way") {

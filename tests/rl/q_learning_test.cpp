@@ -65,6 +65,16 @@ TEST_CASE("Q-learning refuses bad options and observations") {
   CHECK_ERROR("steps is -1", Driver(taxi).train(-1));
 }
 
+TEST_CASE("an agent goes on once its environment can be reset again") {
+  bool connected = true;
+  rl::QLearning agent(toys::Remote{{}, &connected});
+  connected = false;
+  CHECK_ERROR("lost in a step", agent.train(1));
+  CHECK_ERROR("lost in a reset", agent.train(1));
+  connected = true;
+  CHECK(agent.train(3).updates == 3);
+}
+
 Driver driver_after(std::int64_t steps, std::uint64_t seed = 1) {
   Driver agent(rl::Taxi(), {.seed = seed, .epsilon = {1, 0.1, 400}});
   agent.train(steps);
@@ -73,6 +83,11 @@ Driver driver_after(std::int64_t steps, std::uint64_t seed = 1) {
 
 TEST_CASE("Q-learning resumes bit for bit") {
   toys::check_resuming([](unsigned seed) { return driver_after(0, seed); }, {0, 130, 200}, 700);
+}
+
+TEST_CASE("the committed table of format 1 opens whole, and goes on as it would have") {
+  // With random actions, no rounding can break a tie and change the path.
+  toys::check_committed("table", Driver(rl::Taxi(), {.epsilon = 1}), 2000, 23.9639);
 }
 
 TEST_CASE("a run that is killed after any system call goes on to the same end") {

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <string>
 #include <support/process.hpp>
+#include <support/reference.hpp>
 #include <support/scratch.hpp>
 #include <tenon/rl/checkpoint.hpp>
 
@@ -43,6 +44,18 @@ void check_resuming(const Make& make, std::initializer_list<std::int64_t> stops,
     second.train(end - stop);
     CHECK((saved_bytes(second) == expected));
   }
+}
+
+/// The file was saved after `steps` steps, and the version that saved it had `next_loss` over as
+/// many more.
+template <class Agent>
+void check_committed(const std::string& name, Agent agent, std::int64_t steps, double next_loss) {
+  INFO(name);
+  const std::string file = TENON_REFERENCE_FOLDER "/agent_1_" + name + ".safetensors";
+  tenon::rl::load(agent, file);
+  CHECK(agent.steps() == steps);
+  CHECK((saved_bytes(agent) == support::read_file(file)));
+  CHECK_CLOSE(agent.train(steps).mean_loss, next_loss, 1e-4);
 }
 
 }  // namespace toys

@@ -44,7 +44,9 @@ class Agent {
   template <std::invocable Advance>
   rl::TrainingFigures train_by(std::int64_t steps, const Advance& advance) {
     require_count("steps", steps, 0);
-    environments_.take_figures();  // An error may have left some.
+    // An error may have left figures, and an environment without an episode.
+    environments_.take_figures();
+    environments_.retry_resets();
     updates_ = 0;
     losses_ = 0;
     for (const std::int64_t start = steps_; steps_ - start < steps;) advance();

@@ -181,7 +181,7 @@ class Dqn : public detail::NetworkAgent<Env, detail::DqnGraphFor<Env, Network>, 
   }
 
   void learn() {
-    this->follow_rate();
+    this->follow_options();
     for (int update = 0; update < options_.updates; ++update) {
       replay_.sample(options_.batch_size, this->own_random(), drawn_);
       float loss = 0;

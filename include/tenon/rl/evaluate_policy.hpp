@@ -16,6 +16,33 @@ concept PolicyFor = ActsIn<P, Env> || requires(P& policy, const rl::Observation<
   { policy(observation) } -> std::convertible_to<rl::Action<Env>>;
 };
 
+template <class Given, class Needed>
+using SpaceMistake =
+    std::conditional_t<std::same_as<Given, Needed>, Fine, AgentOfAnotherSpace<Given, Needed>>;
+
+/// All Discrete spaces have the same type of value, so that `act` compiles says little.
+template <rl::Environment Env, class Policy>
+constexpr void require_same_spaces() {
+  if constexpr (requires(Policy& agent) { agent.environments()[0].action_space; }) {
+    using Own = std::remove_cvref_t<decltype(std::declval<Policy&>().environments()[0])>;
+    if constexpr (std::same_as<rl::ActionSpace<Own>, rl::ActionSpace<Env>>) {
+      report(SpaceMistake<rl::ObservationSpace<Own>, rl::ObservationSpace<Env>>{});
+    } else {
+      report(SpaceMistake<rl::ActionSpace<Own>, rl::ActionSpace<Env>>{});
+    }
+  }
+}
+
+/// Checks a Discrete action before narrowing could turn it into another.
+template <rl::Environment Env, class Chosen>
+rl::Action<Env> as_action(const Chosen& chosen) {
+  if constexpr (is_discrete<rl::ActionSpace<Env>>) {
+    report(std::conditional_t<std::floating_point<Chosen>, NeedsWholeAction<Chosen>, Fine>{});
+    require_inside(rl::ActionSpace<Env>{}, static_cast<std::int64_t>(chosen), "action");
+  }
+  return static_cast<rl::Action<Env>>(chosen);
+}
+
 }  // namespace detail
 
 namespace rl {
@@ -31,6 +58,7 @@ struct EvaluationOptions {
 template <Environment Env, detail::PolicyFor<Env> Policy>
 EpisodeFigures evaluate_policy(Policy&& policy, Env environment,
                                const EvaluationOptions& options = {}) {
+  detail::require_same_spaces<Env, Policy>();
   detail::require_count("episodes", options.episodes);
   TimeLimit<Env> limited(std::move(environment));
   detail::EpisodeTally tally;
@@ -40,9 +68,9 @@ EpisodeFigures evaluate_policy(Policy&& policy, Env environment,
     double total = 0;
     while (!step.done()) {
       if constexpr (detail::ActsIn<Policy, Env>) {
-        step = limited.step(policy.act(step.observation));
+        step = limited.step(detail::as_action<Env>(policy.act(step.observation)));
       } else {
-        step = limited.step(static_cast<Action<Env>>(policy(step.observation)));
+        step = limited.step(detail::as_action<Env>(policy(step.observation)));
       }
       total += step.reward;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/core/show.hpp>
+#include <tenon/graph/mistakes.hpp>
 
 namespace tenon::detail {
 
@@ -43,6 +44,20 @@ struct NeedsDiscreteObservations {
 template <class... Space>
 struct NeedsFloatActions {
   static_assert(never<Space...>, "tenon: a Box of actions must hold float");
+};
+template <class... Given>
+struct NeedsWholeTimeLimit {
+  static_assert(never<Given...>,
+                "tenon: time_limit must be an integer; for none, it is rl::no_time_limit");
+};
+template <class... Given>
+struct NeedsWholeAction {
+  static_assert(never<Given...>, "tenon: for Discrete actions, a policy must return an integer");
+};
+template <class... AgentsAndEnvironments>
+struct AgentOfAnotherSpace {
+  static_assert(never<AgentsAndEnvironments...>,
+                "tenon: the agent was made for an environment with other spaces");
 };
 template <class... Environment>
 struct EnvironmentCannotResume {

@@ -77,7 +77,8 @@ class NetworkAgent : public Agent<Env> {
                 .threads = options.threads,
                 .device_index = options.device_index},
                extents...),
-        rate_(options.learning_rate) {
+        rate_(options.learning_rate),
+        clip_norm_(options.clip_norm) {
     require_throughout(require_weight, "learning_rate", rate_);
     require_above_zero("clip_norm", options.clip_norm);
     const auto& state = ModelAccess::state(model_);
@@ -86,24 +87,40 @@ class NetworkAgent : public Agent<Env> {
       fail("the network carries '", state.tables().name(entry),
            "' from run to run, but an agent's batches are not in the order of time");
     }
-    model_.template set<"train.learning_rate">(rate_.first());
-    model_.template set<"train.clip_norm">(options.clip_norm);
+    follow_options();
   }
 
-  /// A steady rate is left alone, so that the user can set it in the model.
-  void follow_rate() {
-    if (rate_.first() != rate_.last())
-      model_.template set<"train.learning_rate">(rate_.at(this->steps()));
+  /// Sets a variable only when its option has changed, along a Ramp or since the file was saved.
+  /// So what the user sets in the model stands until then.
+  void follow_options() {
+    const double rate = rate_.at(this->steps());
+    if (std::exchange(applied_rate_, rate) != rate)
+      model_.template set<"train.learning_rate">(rate);
+    if (std::exchange(applied_clip_norm_, clip_norm_) != clip_norm_)
+      model_.template set<"train.clip_norm">(clip_norm_);
+  }
+
+  /// The loss is from before the update, so only the gradient tells if that spoiled the weights.
+  void count_update(double loss) {
+    Agent<Env>::count_update(loss);
+    const double norm = model_.template get<"train.gradient_norm">();
+    if (!std::isfinite(norm))
+      fail_as_diverged("the gradient's norm at step ", this->steps(), " is ", exact_text(norm));
   }
 
   void archive_as(const char* kind, Archive& archive) {
     Agent<Env>::archive_as(kind, archive);
+    archive.numbers().keep("applied.learning_rate", applied_rate_);
+    archive.numbers().keep("applied.clip_norm", applied_clip_norm_);
     archive.variables(ModelAccess::state(model_));
   }
 
  private:
   Model<Net, D> model_;
   rl::Ramp rate_;
+  double clip_norm_;
+  double applied_rate_ = std::numeric_limits<double>::quiet_NaN();
+  double applied_clip_norm_ = std::numeric_limits<double>::quiet_NaN();
 };
 
 }  // namespace tenon::detail

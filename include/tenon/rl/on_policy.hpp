@@ -105,6 +105,7 @@ class OnPolicyAgent : public NetworkAgent<Env, Net, D> {
     require_observation<Observations>(observation);
     float expected = 0;
     estimate(flat_elements(observation), std::span(&expected, 1));
+    if (!std::isfinite(expected)) fail_as_diverged("the value is ", exact_text(expected));
     return expected;
   }
 
@@ -152,7 +153,7 @@ class OnPolicyAgent : public NetworkAgent<Env, Net, D> {
                           const Learn& learn) {
     forget_on_error([&] {
       assess(discount, lambda, batch_size);
-      this->follow_rate();
+      this->follow_options();
       learn();
     });
     forget();

@@ -6,6 +6,7 @@
 #include <tenon/core/philox.hpp>
 #include <tenon/data/shuffle.hpp>
 #include <tenon/io/saved_state.hpp>
+#include <tenon/rl/option_ranges.hpp>
 
 namespace tenon::rl {
 
@@ -25,6 +26,10 @@ class Random {
   }
 
   double uniform(double low = 0, double high = 1) {
+    if (!std::isfinite(low) || !std::isfinite(high)) {
+      detail::fail("there is no uniform number from ", detail::exact_text(low), " to ",
+                   detail::exact_text(high));
+    }
     return std::lerp(low, high, static_cast<double>(bits() >> 11U) * 0x1p-53);
   }
 
@@ -34,7 +39,10 @@ class Random {
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }
 
-  bool chance(double probability) { return uniform() < probability; }
+  bool chance(double probability) {
+    detail::require_share("the probability", probability);
+    return uniform() < probability;
+  }
 
   void persist(SavedState& saved) {
     saved.keep("random.seed", seed_);

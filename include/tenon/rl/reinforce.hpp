@@ -67,34 +67,40 @@ class Reinforce : public detail::OnPolicyAgent<Env, detail::ReinforceGraph<Env, 
   TrainingFigures train(std::int64_t steps) {
     return this->train_by(steps, [&] {
       this->collect();
-      if (!is_due()) return;
+      const int episodes = whole_episodes();
+      if (episodes < options_.batch_episodes) return;
       // With a lambda of 1, an advantage is the whole return less the baseline.
       this->learn_from_rollout(options_.discount, 1, this->rollout().steps.size(),
-                               [&] { update(); });
+                               [&] { update(episodes); });
     });
   }
 
  private:
   friend detail::ArchiveAccess;
 
-  bool is_due() {
+  /// How many episodes the rollout has, or 0 while one is running.
+  int whole_episodes() {
     const Transitions<Env>& steps = this->rollout().steps;
     const auto ends = [&](std::size_t i) { return steps.terminated[i] || steps.truncated[i]; };
-    if (!ends(steps.size() - 1)) return false;
+    if (!ends(steps.size() - 1)) return 0;
     int episodes = 0;
     for (std::size_t i = 0; i < steps.size(); ++i) episodes += ends(i) ? 1 : 0;
-    return episodes >= options_.batch_episodes;
+    return episodes;
   }
 
-  void update() {
+  void update(int episodes) {
     auto& all = this->rollout();
     if (options_.normalize_advantages) detail::standardize_advantages(all.advantages);
+    // The graph takes the mean over steps, which would favour whatever happens in short episodes.
+    // This makes it the mean over episodes of each one's sum.
+    const double length = static_cast<double>(all.steps.size()) / episodes;
+    for (float& advantage : all.advantages) advantage *= static_cast<float>(length);
     float loss = 0;
     this->model().template run_into<"train">(
         into<"loss">(loss), feed<"observation">(all.steps.observations),
         feed<"action">(all.steps.actions), feed<"advantage">(all.advantages),
-        feed<"return">(all.returns), feed<"value_weight">(options_.value_weight),
-        feed<"entropy_weight">(options_.entropy_weight));
+        feed<"return">(all.returns), feed<"value_weight">(length * options_.value_weight),
+        feed<"entropy_weight">(length * options_.entropy_weight));
     this->count_update(loss);
   }
 

@@ -63,6 +63,7 @@ inline void estimate_advantages(const rl::Trajectory& steps, double discount, do
       if (steps.terminated[at] != 0 || steps.truncated[at] != 0) later = 0;
       later = steps.rewards[at] + discount * (next_value + lambda * later) - steps.values[at];
       advantages[at] = static_cast<float>(later);
+      require_finite_at("the advantage", at, advantages[at]);
     }
   }
 }
@@ -84,6 +85,7 @@ namespace rl {
     detail::require_finite_at("the reward", at, rewards[at]);
     later = rewards[at] + discount * later;
     returns[at] = static_cast<float>(later);
+    detail::require_finite_at("the return", at, returns[at]);
   }
   return returns;
 }

@@ -147,8 +147,8 @@ std::string space_name() {
 }
 
 template <int Count>
-void require_inside(rl::Discrete<Count> space, std::int32_t value, const char* what) {
-  if (!space.contains(value))
+void require_inside(rl::Discrete<Count>, std::int64_t value, const char* what) {
+  if (value < 0 || value >= Count)
     fail("the ", what, " is ", value, " but must be from 0 to ", Count - 1);
 }
 

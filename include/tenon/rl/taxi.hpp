@@ -16,7 +16,8 @@ class TaxiRules {
 
   /// The passenger waits at any stand but the destination.
   std::int32_t reset(std::uint64_t seed) {
-    const auto start = static_cast<int>(seed % starts);
+    constexpr int stride = 131;  // Coprime to `starts`; it spreads a few seeds over the whole town.
+    const int start = static_cast<int>(seed % starts) * stride % starts;
     const int trip = start % trips;
     cell_ = start / trips;
     passenger_ = trip / (stands - 1);

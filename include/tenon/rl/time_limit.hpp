@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tenon/rl/environment.hpp>
+#include <tenon/rl/mistakes.hpp>
 #include <tenon/rl/option_ranges.hpp>
 #include <utility>
 
@@ -15,12 +16,18 @@ inline constexpr std::int64_t no_time_limit = std::numeric_limits<std::int64_t>:
 
 namespace detail {
 
+template <class Steps>
+std::int64_t whole_steps(Steps steps) {
+  report(std::conditional_t<std::floating_point<Steps>, NeedsWholeTimeLimit<Steps>, Fine>{});
+  return static_cast<std::int64_t>(steps);
+}
+
 template <rl::Environment Env>
 std::int64_t time_limit_of(Env& environment) {
   if constexpr (requires { environment.time_limit(); }) {
-    return static_cast<std::int64_t>(environment.time_limit());
+    return whole_steps(environment.time_limit());
   } else if constexpr (requires { environment.time_limit; }) {
-    return static_cast<std::int64_t>(environment.time_limit);
+    return whole_steps(environment.time_limit);
   } else {
     return rl::default_time_limit;
   }
@@ -67,6 +74,8 @@ class TimeLimit {
   std::int64_t time_limit() const { return limit_; }
   /// The steps of this episode so far.
   std::int64_t elapsed() const { return elapsed_; }
+  /// Whether an episode has begun and not ended.
+  bool running() const { return running_; }
 
   Env& inner() { return inner_; }
   const Env& inner() const { return inner_; }

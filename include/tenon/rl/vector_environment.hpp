@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <tenon/rl/archive.hpp>
 #include <tenon/rl/episodes.hpp>
 #include <tenon/rl/mistakes.hpp>
@@ -47,14 +48,25 @@ class VectorEnvironment {
 
   /// Takes an action for each. The results last until the next call, and one that is `done` has
   /// its episode's last observation. A bad action changes nothing. After any other error, the
-  /// environment at fault is in a new episode, and those before it have taken their step.
+  /// environment at fault is in a new episode unless its `reset` threw, and those before it have
+  /// taken their step.
   std::span<const Step<Observation<Env>>> step(std::span<const Action<Env>> actions) {
     if (actions.size() != size())
       detail::fail("there are ", actions.size(), " actions for ", size(), " environments");
-    for (std::size_t i = 0; i < size(); ++i)
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!environments_[i].running())
+        detail::fail("the reset of environment ", i, " failed, so retry_resets must come first");
       detail::require_inside(environments_[i].action_space, actions[i], "action");
+    }
     for (std::size_t i = 0; i < size(); ++i) step_one(i, actions[i]);
     return steps_;
+  }
+
+  /// Starts an episode in each environment whose `reset` threw, which changes `observations`.
+  void retry_resets() {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (!environments_[i].running()) start_episode(i);
+    }
   }
 
   /// Of the episodes that have ended since the last call.
@@ -99,13 +111,22 @@ class VectorEnvironment {
                                            for_training));
   }
 
+  /// What broke the step may break the reset too, and it is the first error that names the cause.
+  [[noreturn]] void restart_and_rethrow(std::size_t index, const std::exception_ptr& cause) {
+    try {
+      start_episode(index);
+    } catch (...) {
+      std::rethrow_exception(cause);
+    }
+    std::rethrow_exception(cause);
+  }
+
   void step_one(std::size_t index, const Action<Env>& action) {
     Step<Observation<Env>>& result = steps_[index];
     try {
       result = environments_[index].step(action);
     } catch (...) {
-      start_episode(index);
-      throw;
+      restart_and_rethrow(index, std::current_exception());
     }
     returns_[index] += result.reward;
     if (result.done()) {

@@ -27,6 +27,9 @@ struct Arm {
   rl::Step<std::array<float, 3>> step(const typename Actions::value_type&) { return {joints}; }
 };
 using Robot = Arm<rl::Box<float, 2>>;
+struct Endless : Robot {
+  double time_limit = 1e300;
+};
 
 void train(auto& agent) { agent.train(1); }
 
@@ -52,11 +55,18 @@ int main() {
   rl::Ppo<Arm<rl::Box<int, 2>>, ActorCritic<2>> agent({});
 #elif defined(RL_CANNOT_RESUME)  // needs persist | Arm
   rl::Ppo<Robot, ActorCritic<2>> agent({}); rl::save(agent, "agent.safetensors");
+#elif defined(RL_EVALUATION_MISFIT)  // environment with other spaces | Discrete<2> | Discrete<3>
+  rl::Dqn<Arm<rl::Discrete<2>>, Values<2>> agent({}); rl::evaluate_policy(agent, Arm<rl::Discrete<3>>());
+#elif defined(RL_FRACTIONAL_ACTION)  // a policy must return an integer | double
+  rl::QLearning agent{rl::Taxi()}; rl::evaluate_policy([](int) { return 0.99; }, rl::Taxi());
+#elif defined(RL_FRACTIONAL_LIMIT)  // time_limit must be an integer | double
+  rl::QLearning agent{rl::Taxi()}; const rl::TimeLimit limited{Endless()};
 #else
   rl::Dqn<rl::CartPole, Takes<4>> agent(pole);
   rl::save(agent, "agent.safetensors");
   rl::Ppo<Robot, ActorCritic<2>> robot({});
   train(robot);
+  rl::evaluate_policy(robot, Robot());
 #endif
   train(agent);
 }
