@@ -33,18 +33,6 @@ class LineTask {
   Index length;  // along the axis
   Index columns = 1;
 
-  LineTask(const Launch& launch, const Index* extent, Index task)
-      : length(extent[launch.axis]), launch_(launch) {
-    for (int axis = 0; axis < max_rank; ++axis) {
-      const Index count = tasks_along(launch, extent, axis);
-      index_[axis] = task % count;
-      task /= count;
-    }
-    index_[column_axis] *= line_columns;
-    if (launch.axis != column_axis)
-      columns = std::min(line_columns, extent[column_axis] - index_[column_axis]);
-  }
-
   /// Calls `work` with each task of the argument whose shape is walked.
   template <std::invocable<const LineTask&> Work>
   static void for_all(const Launch& launch, int walked, int threads, const Work& work) {
@@ -56,7 +44,9 @@ class LineTask {
       elements *= static_cast<double>(extent[axis]);
     }
     share_tasks(threads, tasks, 8 * elements, [&](Index first, Index last, int) {
-      for (Index task = first; task < last; ++task) work(LineTask(launch, extent, task));
+      if (first == last) return;
+      LineTask task(launch, extent, first);
+      for (Index left = last - first; left > 0; --left, task.advance()) work(task);
     });
   }
 
@@ -69,12 +59,40 @@ class LineTask {
   }
 
  private:
+  LineTask(const Launch& launch, const Index* extent, Index task)
+      : length(extent[launch.axis]), launch_(launch), extent_(extent) {
+    for (int axis = 0; axis < max_rank; ++axis) {
+      const Index count = tasks_along(launch, extent, axis);
+      index_[axis] = task % count * step_along(axis);
+      task /= count;
+    }
+    count_columns();
+  }
+
+  /// To the next task. A short line takes less time than the constructor's divisions.
+  void advance() {
+    for (int axis = 0; axis < max_rank; ++axis) {
+      if (axis == launch_.axis) continue;
+      index_[axis] += step_along(axis);
+      if (index_[axis] < extent_[axis]) break;
+      index_[axis] = 0;
+    }
+    count_columns();
+  }
+
+  void count_columns() {
+    if (launch_.axis != column_axis)
+      columns = std::min(line_columns, extent_[column_axis] - index_[column_axis]);
+  }
+
+  static Index step_along(int axis) { return axis == column_axis ? line_columns : 1; }
+
   static Index tasks_along(const Launch& launch, const Index* extent, int axis) {
-    if (axis == launch.axis) return 1;
-    return axis == column_axis ? divide_up(extent[axis], line_columns) : extent[axis];
+    return axis == launch.axis ? 1 : divide_up(extent[axis], step_along(axis));
   }
 
   const Launch& launch_;
+  const Index* extent_;
   Index index_[max_rank];
 };
 
