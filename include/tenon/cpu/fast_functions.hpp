@@ -21,17 +21,26 @@ TENON_DETAIL_SHARED FloatBatch horner(FloatBatch x, float first, Rest... rest) {
   return sum;
 }
 
-/// x as k * ln 2 + rest, where k is an integer and |rest| <= ln 2 / 2.
-struct ExponentSplit {
+/// The integer nearest to a product.
+struct RoundedProduct {
   FloatBits biased;  // k + bias in the lowest ten bits
-  FloatBatch rest;
+  FloatBatch k;
 
-  TENON_DETAIL_SHARED ExponentSplit(FloatBatch x, float bias) {
+  TENON_DETAIL_SHARED RoundedProduct(FloatBatch x, float factor, float bias) {
     // A sum of this size has no bits for a fraction.
     const FloatBatch shift(0x1.8p23F + bias);
-    const FloatBatch shifted = multiply_add(x, std::numbers::log2e_v<float>, shift);
-    const FloatBatch k = shifted - shift;
+    const FloatBatch shifted = multiply_add(x, factor, shift);
     biased = same_bits<FloatBits>(shifted);
+    k = shifted - shift;
+  }
+};
+
+/// x as k * ln 2 + rest, where k is an integer and |rest| <= ln 2 / 2.
+struct ExponentSplit : RoundedProduct {
+  FloatBatch rest;
+
+  TENON_DETAIL_SHARED ExponentSplit(FloatBatch x, float bias)
+      : RoundedProduct(x, std::numbers::log2e_v<float>, bias) {
     // The first part of ln 2 is short, so its product is exact.
     // NOLINTNEXTLINE(modernize-use-std-numbers)
     rest = multiply_add(k, -0x1.7f7d1cp-20F, multiply_add(k, -0x1.62e4p-1F, x));
@@ -62,17 +71,23 @@ TENON_DETAIL_SHARED FloatBatch fast_sigmoid(FloatBatch x) {
   return one / multiply_add(exp_near_zero(split.rest), power_of_two(split.biased), one);
 }
 
-/// -e / (e + 2) with e = expm1(-2 |x|), which cancels nowhere.
+/// With -2 |x| = k ln 2 + 2 r, this is the addition theorem for tanh(-k ln 2 / 2), which is
+/// (1 - 2^k) / (1 + 2^k), and tanh(-r). The time goes by the longest chain of steps, and this one
+/// is shorter than that of a quotient of exponentials.
 TENON_DETAIL_SHARED FloatBatch fast_tanh(FloatBatch x) {
   const FloatBatch sign(-0.F);
-  const ExponentSplit split(at_least((x + x) | sign, -20), 127);
-  const FloatBatch r = split.rest;
-  // A minimax fit of expm1, with a relative error of 1.4e-8.
-  const FloatBatch bend =
-      horner(r, 0.001388251F, 0.00836658F, 0.0416672F, 0.16666543F, 0.49999997F);
-  const FloatBatch scale = power_of_two(split.biased);
-  const FloatBatch e = multiply_add(multiply_add(r * r, bend, r), scale, scale - FloatBatch(1.F));
-  return xsimd::abs(e / (e + FloatBatch(2.F))) | (x & sign);
+  const FloatBatch negative = at_least(x | sign, -10);
+  const RoundedProduct exponent(negative, 2 * std::numbers::log2e_v<float>, 127);
+  // One part of ln 2 is enough, since an error in r counts 2^k times.
+  const FloatBatch r = multiply_add(exponent.k, -std::numbers::ln2_v<float> / 2, negative);
+  const FloatBatch square = r * r;
+  // A minimax fit for |r| <= ln 2 / 4, with a relative error of 2.3e-10.
+  const FloatBatch bend = horner(square, 0.05272601F, -0.1333118F, 0.33333322F);
+  const FloatBatch t = multiply_add(r * square, bend, FloatBatch(0.F) - r);
+  const FloatBatch scale = power_of_two(exponent.biased);
+  const FloatBatch below = FloatBatch(1.F) - scale;
+  const FloatBatch above = FloatBatch(1.F) + scale;
+  return xsimd::abs(multiply_add(t, above, below) / multiply_add(t, below, above)) | (x & sign);
 }
 
 }  // namespace tenon::detail::inline TENON_DETAIL_ISA
