@@ -12,6 +12,8 @@ concept RealLanes = std::floating_point<typename V::value_type>;
 
 template <class T>
 inline constexpr T largest_finite = std::numeric_limits<T>::max();
+template <class T>
+inline constexpr T infinite = std::numeric_limits<T>::infinity();
 
 template <class V>
 TENON_DETAIL_SHARED V filled(double number) {
@@ -60,7 +62,7 @@ TENON_DETAIL_SHARED V with_sign(V size, V sign) {
 
 template <class V>
 TENON_DETAIL_SHARED typename V::Mask finite_lanes(V x) {
-  return magnitude_of(x) <= V(largest_finite<typename V::value_type>);
+  return magnitude_of(x) < V(infinite<typename V::value_type>);
 }
 
 template <class Op>
