@@ -128,7 +128,7 @@ struct Reductions {
 TEST_CASE("reductions along each axis") {
   Model<Reductions> model;
   for (const std::size_t rows : {1U, 7U, 65U, 130U}) {
-    for (const std::size_t columns : {1U, 3U, 4U, 9U, 16U, 17U, 33U, 256U, 257U, 600U}) {
+    for (const std::size_t columns : {1U, 3U, 4U, 9U, 16U, 17U, 33U, 80U, 256U, 257U, 600U}) {
       const auto input = random_array<float>({rows, columns}, 1);
       const auto [down, across, mean, highest, position] =
           model.run<"down", "across", "mean", "highest", "position">(feed<"x">(input));
@@ -140,6 +140,38 @@ TEST_CASE("reductions along each axis") {
       for (std::size_t i = 0; i < rows; ++i) {
         CHECK(position(i) == std::max_element(&x(i, 0), &x(i, 0) + columns) - &x(i, 0));
       }
+    }
+  }
+}
+
+struct Stacks {
+  static constexpr void define(Graph<Stacks>& g) {
+    auto x = input<float, batch, depth, width>(g, "x");
+    output("running_0", cumsum<0>(x));
+    output("running_1", cumsum<1>(x));
+    output("running_2", cumsum<2>(x));
+    output("sum_0", sum<0>(x));
+    output("sum_1", sum<1>(x));
+  }
+};
+
+TEST_CASE("three axes, with rows that take several tasks, and threads that start among them") {
+  for (const int threads : {1, 3}) {
+    Model<Stacks> model({.threads = threads});
+    for (const std::size_t columns : {0U, 2U, 256U, 530U}) {
+      const auto input = random_array<float>({7, 19, columns}, 1, 0, 1);
+      const auto [running_0, running_1, running_2, sum_0, sum_1] =
+          model.run<"running_0", "running_1", "running_2", "sum_0", "sum_1">(feed<"x">(input));
+      if (columns == 0) {
+        CHECK(running_1.size() == 0);
+        continue;
+      }
+      const Array x = as_array(input);
+      CHECK_CLOSE(running_0, xt::cumsum(x, 0));
+      CHECK_CLOSE(running_1, xt::cumsum(x, 1));
+      CHECK_CLOSE(running_2, xt::cumsum(x, 2));
+      CHECK_CLOSE(sum_0, xt::sum(x, {0}));
+      CHECK_CLOSE(sum_1, xt::sum(x, {1}));
     }
   }
 }

@@ -76,7 +76,9 @@ class Cpu {
 
   template <class Op, class T, class Body>
   void launch(detail::ReduceKernel<Op, T, Body>, const detail::Launch& launch) const {
-    detail::Reduce<Op, T>::run(launch, &detail::tile<Body>, Body::size, threads_);
+    using Loops = detail::Reduce<Op, T>;
+    Loops::run(launch, &detail::tile<Body>, std::same_as<Body, typename Loops::Copy>, Body::size,
+               threads_);
   }
 
   template <class T, detail::Index Rows, detail::Index Depth, detail::Index Columns,

@@ -13,8 +13,12 @@ namespace tenon::detail::inline TENON_DETAIL_ISA {
 template <class Op, class T>
 class Reduce {
  public:
-  [[gnu::noinline]] static void run(const Launch& launch, Tile body, int cost, int threads) {
-    const Reduce reduce(launch, body);
+  /// The body of a reduction with nothing fused into it.
+  using Copy = Body<Load<T, 1, Access::unit>, Yield<T, 0>>;
+
+  [[gnu::noinline]] static void run(const Launch& launch, Tile body, bool only_copies, int cost,
+                                    int threads) {
+    const Reduce reduce(launch, body, only_copies);
     const Index tasks = OuterAxes::count(launch, ~launch.reduced) * reduce.down_ * reduce.across_;
     const double work =
         static_cast<double>(OuterAxes::count(launch) * reduce.rows_ * reduce.columns_) * cost;
@@ -30,9 +34,15 @@ class Reduce {
   static constexpr Index max_block_columns = 256;
   static constexpr Index max_block_rows = 64;
 
-  Reduce(const Launch& launch, Tile body)
+  struct Rows {
+    const T* first;
+    Index pitch;
+  };
+
+  Reduce(const Launch& launch, Tile body, bool only_copies)
       : launch_(launch),
         body_(body),
+        only_copies_(only_copies),
         rows_(launch.extent[row_axis]),
         columns_(launch.extent[column_axis]),
         along_rows_(has_axis(launch.reduced, row_axis)),
@@ -63,18 +73,47 @@ class Reduce {
     return total;
   }
 
-  static void fold_columns(const Window& block, Total* totals) {
-    const T* values = static_cast<const T*>(block.exchange);
-    for (Index column = 0; column < block.columns; column += lane_count) {
-      Lanes<T> partial = Lanes<T>::load(values + column);
-      for (Index row = 1; row < block.rows; ++row) {
-        partial = Combine::template apply<Lanes<T>>(
-            partial, Lanes<T>::load(values + row * block.pitch + column));
+  /// Folds the rows of `Vectors` vectors that lie side by side.
+  template <std::size_t Vectors>
+  static void fold_vectors(Rows values, Index rows, Index column, Total* totals) {
+    const T* row = values.first + column;
+    Lanes<T> partial[Vectors];
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) partial[v] = Lanes<T>::load(row + v * lane_count);
+    for (; rows > 1; --rows) {
+      row += values.pitch;
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        partial[v] =
+            Combine::template apply<Lanes<T>>(partial[v], Lanes<T>::load(row + v * lane_count));
       }
-      using Totals = Lanes<Total>;
-      Combine::template apply<Totals>(Totals::load(totals + column), Totals::from(partial))
-          .store(totals + column);
     }
+    using Totals = Lanes<Total>;
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      Total* total = totals + column + v * lane_count;
+      Combine::template apply<Totals>(Totals::load(total), Totals::from(partial[v])).store(total);
+    }
+  }
+
+  static void fold_columns(Rows values, const Window& block, Total* totals) {
+    // A single vector would wait for each of its sums.
+    constexpr Index wide = Index{4} * lane_count;
+    Index column = 0;
+    for (; column + wide <= block.columns; column += wide)
+      fold_vectors<4>(values, block.rows, column, totals);
+    for (; column < block.columns; column += lane_count)
+      fold_vectors<1>(values, block.rows, column, totals);
+  }
+
+  /// A body that only copies is skipped, unless `fold_columns` would read past a row's end.
+  Rows values_of(const Argument* arguments, const Window& block) const {
+    if (only_copies_ && (along_columns_ || block.columns % lane_count == 0)) {
+      const Argument& x = arguments[1];
+      const T* origin = reinterpret_cast<const T*>(x.base) + x.offset;
+      return {origin + block.row * x.stride[row_axis] + block.column, x.stride[row_axis]};
+    }
+    body_(arguments, block);
+    return {static_cast<const T*>(block.exchange), block.pitch};
   }
 
   /// A task computes one result, or a run of them along the rows or the columns.
@@ -99,11 +138,11 @@ class Reduce {
           const Window block{row,    std::min(block_rows_, end_row - row),
                              column, std::min(pitch_, end_column - column),
                              values, pitch_};
-          body_(arguments, block);
-          if (!along_columns_) fold_columns(block, totals);
+          const Rows found = values_of(arguments, block);
+          if (!along_columns_) fold_columns(found, block, totals);
           for (Index i = 0; along_columns_ && i < block.rows; ++i) {
             Total& total = totals[along_rows_ ? 0 : i];
-            total = combine(total, fold_row(values + i * pitch_, block.columns));
+            total = combine(total, fold_row(found.first + i * found.pitch, block.columns));
           }
         }
       }
@@ -118,6 +157,7 @@ class Reduce {
 
   const Launch& launch_;
   Tile body_;
+  bool only_copies_;
   Index rows_;
   Index columns_;
   bool along_rows_;
