@@ -24,7 +24,7 @@ struct Discrete {
   /// The number of elements in a value.
   static constexpr std::size_t size = 1;
 
-  static constexpr bool contains(value_type value) { return value >= 0 && value < Count; }
+  static constexpr bool contains(std::int64_t value) { return value >= 0 && value < Count; }
   static value_type sample(Random& random) { return random.below(Count); }
 };
 
@@ -147,8 +147,8 @@ std::string space_name() {
 }
 
 template <int Count>
-void require_inside(rl::Discrete<Count>, std::int64_t value, const char* what) {
-  if (value < 0 || value >= Count)
+void require_inside(rl::Discrete<Count> space, std::int64_t value, const char* what) {
+  if (!space.contains(value))
     fail("the ", what, " is ", value, " but must be from 0 to ", Count - 1);
 }
 
