@@ -5,7 +5,7 @@
 #include <cstring>
 #include <tenon/core/list.hpp>
 #include <tenon/cpu/intrinsics.hpp>
-#include <tenon/kernel/launch.hpp>
+#include <tenon/cpu/matrix.hpp>
 #include <utility>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
@@ -19,24 +19,6 @@ inline constexpr Index vector_size = Batch<T>::size;
 
 template <class T>
 inline constexpr Index panel_width = tile_vectors * vector_size<T>;
-
-/// Part of a matrix.
-template <class T>
-struct Matrix {
-  const T* data;
-  Index row_stride;
-  Index column_stride;
-
-  Matrix from(Index row, Index column) const {
-    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
-  }
-};
-
-template <class T>
-Matrix<T> matrix_of(const Argument& argument, int rows, int columns) {
-  return {reinterpret_cast<const T*>(argument.base) + argument.offset, argument.stride[rows],
-          argument.stride[columns]};
-}
 
 // A product is summed in parts of this depth, however it is computed.
 inline constexpr Index panel_depth = 1024;

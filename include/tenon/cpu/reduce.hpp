@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <tenon/cpu/matrix.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 #include <tenon/kernel/scalar.hpp>
@@ -33,11 +34,6 @@ class Reduce {
   static constexpr Index block_elements = 2048;
   static constexpr Index max_block_columns = 256;
   static constexpr Index max_block_rows = 64;
-
-  struct Rows {
-    const T* first;
-    Index pitch;
-  };
 
   Reduce(const Launch& launch, Tile body, bool only_copies)
       : launch_(launch),
@@ -75,13 +71,13 @@ class Reduce {
 
   /// Folds the rows of `Vectors` vectors that lie side by side.
   template <std::size_t Vectors>
-  static void fold_vectors(Rows values, Index rows, Index column, Total* totals) {
-    const T* row = values.first + column;
+  static void fold_vectors(Matrix<T> values, Index rows, Index column, Total* totals) {
+    const T* row = values.data + column;
     Lanes<T> partial[Vectors];
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < Vectors; ++v) partial[v] = Lanes<T>::load(row + v * lane_count);
     for (; rows > 1; --rows) {
-      row += values.pitch;
+      row += values.row_stride;
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < Vectors; ++v) {
         partial[v] =
@@ -95,7 +91,7 @@ class Reduce {
     }
   }
 
-  static void fold_columns(Rows values, const Window& block, Total* totals) {
+  static void fold_columns(Matrix<T> values, const Window& block, Total* totals) {
     // A single vector would wait for each of its sums.
     constexpr Index wide = Index{4} * lane_count;
     Index column = 0;
@@ -106,14 +102,11 @@ class Reduce {
   }
 
   /// A body that only copies is skipped, unless `fold_columns` would read past a row's end.
-  Rows values_of(const Argument* arguments, const Window& block) const {
-    if (only_copies_ && (along_columns_ || block.columns % lane_count == 0)) {
-      const Argument& x = arguments[1];
-      const T* origin = reinterpret_cast<const T*>(x.base) + x.offset;
-      return {origin + block.row * x.stride[row_axis] + block.column, x.stride[row_axis]};
-    }
+  Matrix<T> values_of(const Argument* arguments, const Window& block) const {
+    if (only_copies_ && (along_columns_ || block.columns % lane_count == 0))
+      return matrix_of<T>(arguments[1], row_axis, column_axis).from(block.row, block.column);
     body_(arguments, block);
-    return {static_cast<const T*>(block.exchange), block.pitch};
+    return {static_cast<const T*>(block.exchange), block.pitch, 1};
   }
 
   /// A task computes one result, or a run of them along the rows or the columns.
@@ -138,11 +131,11 @@ class Reduce {
           const Window block{row,    std::min(block_rows_, end_row - row),
                              column, std::min(pitch_, end_column - column),
                              values, pitch_};
-          const Rows found = values_of(arguments, block);
+          const Matrix<T> found = values_of(arguments, block);
           if (!along_columns_) fold_columns(found, block, totals);
           for (Index i = 0; along_columns_ && i < block.rows; ++i) {
             Total& total = totals[along_rows_ ? 0 : i];
-            total = combine(total, fold_row(found.first + i * found.pitch, block.columns));
+            total = combine(total, fold_row(found.from(i, 0).data, block.columns));
           }
         }
       }
