@@ -47,8 +47,10 @@ tenon_add_component(pipeline tenon::preprocess)
 tenon_add_component(train tenon::data tenon::inspect tenon::io tenon::text)
 tenon_add_component(tune tenon::train)
 tenon_add_component(rl tenon::io)
+tenon_add_component(federated tenon::train)
 set(tenon_plain_targets ${tenon_targets}) # ./dev bundle gathers all that these need.
 
+tenon_add_component(distributed tenon::train MPI::MPI_CXX)
 tenon_add_component(audio tenon::csv SndFile::sndfile SampleRate::samplerate)
 tenon_add_component(image tenon::data JPEG::JPEG PNG::PNG stb::stb)
 tenon_add_component(signal kissfft::headers)

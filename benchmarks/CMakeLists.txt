@@ -51,6 +51,13 @@ target_link_libraries(search_costs PRIVATE tenon::tune tenon_native tenon_warnin
 add_test(NAME search_costs COMMAND search_costs quality hartmann6 tpe 100 1)
 set_tests_properties(search_costs PROPERTIES PASS_REGULAR_EXPRESSION "^\\[0\\.")
 
+add_executable(distributed_costs distributed/distributed_costs.cpp)
+target_link_libraries(distributed_costs PRIVATE tenon::distributed tenon::federated tenon_native
+                                                tenon_warnings)
+add_mpi_test(data_parallel_cost
+             ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:distributed_costs> parallel 0.01)
+add_test(NAME federated_memory COMMAND distributed_costs clients 5 2)
+
 # compile_cost.py repeats these programs' commands from compile_commands.json.
 function(add_compile_time_program name)
   add_executable(compile_${name} compile_time/${name}.cpp)

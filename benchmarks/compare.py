@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import compile_cost
+import distributed_costs
 import ppo_cost
 import search_costs
 import speed
@@ -22,6 +23,8 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build" / "bench"
 PEERS = ("torch", "jax")
 TRAINING_COSTS = BUILD / "benchmarks" / "training_costs"
+DISTRIBUTED_COSTS = BUILD / "benchmarks" / "distributed_costs"
+ALL_CORES = os.sched_getaffinity(0)
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:
@@ -167,6 +170,27 @@ def report_ppo(rounds: int) -> None:
         )
 
 
+def report_data_parallel(rounds: int) -> None:
+    commands: list[list[str | Path]] = [
+        [DISTRIBUTED_COSTS],
+        [peer_python(), HERE / "peers" / "torch_ddp.py"],
+    ]
+    print("cnn_step with 64 images and one thread on each rank: images a second.")
+    print_row("data parallel", "one process", "two ranks", "scaling", "target")
+    found = distributed_costs.throughputs(commands, ALL_CORES, rounds)
+    for name, (alone, together) in zip(("Tenon", "PyTorch DDP"), found, strict=True):
+        target = f"{distributed_costs.SCALING_TARGET}x" if name == "Tenon" else "-"
+        print_row(name, f"{alone:,.0f}", f"{together:,.0f}", f"{together / alone:.2f}x", target)
+
+
+def report_federated(_rounds: int) -> None:
+    print("Peak MB after a round in which all clients train the network of cnn_step.")
+    print_row("workers", *(f"{count:,} clients" for count in distributed_costs.CLIENTS))
+    for workers in distributed_costs.WORKERS:
+        peaks = distributed_costs.peak_megabytes(DISTRIBUTED_COSTS, workers)
+        print_row(str(workers), *(f"{peak:.1f}" for peak in peaks))
+
+
 def report_compile_cost(_rounds: int) -> None:
     print_row("compiling", "seconds", "target", "peak MB", "target")
     for program, target in compile_cost.TARGETS.items():
@@ -187,6 +211,8 @@ REPORTS = {
     "stft": report_stft,
     "search": report_search,
     "ppo": report_ppo,
+    "data_parallel": report_data_parallel,
+    "federated": report_federated,
     "compile_time": report_compile_cost,
 }
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 
 MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
+# The peers allocate in every step. Told to keep freed memory, glibc spares them the page faults.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 
 
 class Contestant(Protocol):
@@ -61,16 +63,13 @@ class Peer:
         """An answer may take `patience` seconds. `errors` takes the peer's standard error."""
         self.name = name
         self._patience = patience
-        # The peers allocate in every step. Told to keep freed memory, glibc spares them the
-        # page faults.
-        keep_memory = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
-            env=os.environ | keep_memory,
+            env=os.environ | KEEP_MEMORY,
         )
         self.description: str = self._receive()
 

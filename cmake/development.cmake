@@ -25,6 +25,8 @@ if(TENON_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${TENON_CCACHE})
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/mpi_tests.cmake)
+
 if(TENON_BUILD_CUDA)
   include(${CMAKE_CURRENT_LIST_DIR}/cuda_development.cmake)
 endif()

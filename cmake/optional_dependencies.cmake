@@ -7,6 +7,7 @@ find_package(Iconv QUIET) # tenon::csv
 find_package(nlohmann_json 3.10 QUIET) # tenon::io
 find_package(JPEG QUIET) # tenon::image
 find_package(PNG QUIET)
+find_package(MPI QUIET COMPONENTS CXX) # tenon::distributed
 
 # For a library that distributions ship with no CMake package. A library's name may follow `header`.
 function(tenon_find_plain_library target header)

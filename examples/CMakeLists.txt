@@ -75,6 +75,10 @@ if(TENON_FEW_PROGRAMS)
   return()
 endif()
 
+add_mpi_test(fashion_mnist_on_ranks
+             ${scripts}/trains_on_ranks.sh ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:fashion_mnist>)
+add_mpi_test(federated_learns ${scripts}/federates.sh ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:federated>)
+
 add_test(NAME spiking_accuracy COMMAND spiking --threads 1)
 set_tests_properties(spiking_accuracy PROPERTIES PASS_REGULAR_EXPRESSION ${spiking_is_accurate})
 
@@ -96,6 +100,8 @@ add_test(NAME spelling_survives_kills
                  --every 400 --lengths 3 6 --epochs 2 --threads 1 --checkpoint-steps 25)
 
 add_test(NAME tune_searches COMMAND ${scripts}/searches.sh $<TARGET_FILE:tune>)
+
+add_mpi_test(tune_on_ranks ${scripts}/searches_on_ranks.sh ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:tune>)
 
 add_test(NAME taxi_learns COMMAND ${scripts}/reaches_return.sh 7.8 $<TARGET_FILE:taxi>)
 add_test(NAME taxi_has_no_penalty COMMAND taxi)

@@ -60,6 +60,9 @@ add_gpu_test(spelling_cuda_survives_kills
 
 add_gpu_test(tune_cuda_searches NEEDS ${pictures} COMMAND ${scripts}/searches.sh ${tune})
 
+add_gpu_test(federated_cuda_learns NEEDS ${pictures} PASS "test_accuracy=0\\.(7[5-9]|8)[0-9]*\n$"
+             COMMAND ${federated} --rounds 20 --threads 2)
+
 add_gpu_test(speech_cuda_learns COMMAND ${on_made_up_data} ${speech} Speech)
 add_gpu_test(recommender_cuda_learns COMMAND ${on_made_up_data} ${recommender} Recommender)
 add_gpu_test(image_folder_cuda_learns COMMAND ${on_made_up_data} ${image_folder} ImageFolder)

@@ -2,6 +2,7 @@
 // network.
 //
 //     ./dev run fashion_mnist --model cnn --checkpoint-dir run --log-dir run
+//     mpirun -n 2 build/examples/examples/fashion_mnist --model cnn
 //
 // Kill it at any moment and start it again: it ends with the same weights. Read the layers and
 // `Classifier` first, then `train_and_test`; the headers beside this file have the data and flags.
@@ -11,12 +12,14 @@
 #include <cstdio>
 #include <exception>
 #include <string>
+#include <tenon/distributed.hpp>
 #include <tenon/tenon.hpp>
 #include <tenon/train.hpp>
 
 #include "device.hpp"
 #include "fashion_pictures.hpp"
 #include "optional_hooks.hpp"
+#include "rank_flags.hpp"
 #include "switch_device.hpp"
 #include "training_flags.hpp"
 
@@ -59,7 +62,8 @@ struct Classifier {
     // What a run can ask for: outputs give values, and actions change the model.
     output("loss", loss);
     output("logits", logits);
-    action(g, "train", Adam{}.minimize(loss));
+    // Under mpirun, DataParallel has the ranks share each batch. Alone, it is plain `Adam{}`.
+    action(g, "train", DataParallel(Adam{}).minimize(loss));
   }
 };
 
@@ -89,6 +93,7 @@ int train_and_test(const TrainingFlags& flags, const std::string& folder) {
 
   // Without "train", a run drops nothing out, computes no gradient and changes nothing.
   const Figures tested = evaluate(model, test.batches(flags.batch_size), accuracy());
+  if (world().rank() != 0) return 0;
   std::printf("train_seconds=%.2f train_loss=%.4f test_accuracy=%.4f\n", elapsed.count(),
               result.figures["loss"], tested["accuracy"]);
   return 0;
@@ -107,6 +112,7 @@ int main(int argc, char** argv) try {
       ->check(CLI::IsMember({"mlp", "cnn"}));
   CLI11_PARSE(app, argc, argv);
   switch_to(flags.device, argv);
+  share_cores(app, flags);
 
   return layers == "cnn" ? train_and_test<Classifier<Layers::cnn>>(flags, folder)
                          : train_and_test<Classifier<Layers::mlp>>(flags, folder);

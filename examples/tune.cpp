@@ -4,7 +4,8 @@
 //     optuna-dashboard studies.log
 //
 // Start it again, or in several terminals at once, and the study grows. A trial that was killed
-// goes on from its last epoch. Read `Perceptron` first, then `objective` in `search`.
+// goes on from its last epoch. Under mpirun each rank runs trials, or with `--together` all train
+// each. Read `Perceptron` first, then `objective` in `search`.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,7 @@
 #include <filesystem>
 #include <iostream>
 #include <string>
+#include <tenon/distributed.hpp>
 #include <tenon/tenon.hpp>
 #include <tenon/train.hpp>
 #include <tenon/tune.hpp>
@@ -21,6 +23,7 @@
 #include "device.hpp"
 #include "fashion_pictures.hpp"
 #include "optional_hooks.hpp"
+#include "rank_flags.hpp"
 #include "switch_device.hpp"
 #include "training_flags.hpp"
 
@@ -41,7 +44,7 @@ struct Perceptron {
     auto loss = mean(cross_entropy(logits, input<std::int64_t, batch>(g, "label")));
     output("loss", loss);
     output("logits", logits);
-    action(g, "train", Adam{}.minimize(loss));
+    action(g, "train", DataParallel(Adam{}).minimize(loss));
   }
 };
 
@@ -52,6 +55,7 @@ struct SearchFlags {
   std::string study = "fashion_mnist";
   int trials = 20;
   int jobs = 1;
+  bool together = false;
 };
 
 auto accuracy() { return metric<"logits", "label">("accuracy", Accuracy{}); }
@@ -61,8 +65,9 @@ void test_best(const Study& study, const SearchFlags& flags) {
   std::cout << "best: " << best;
   // Another program may have run that trial.
   if (const auto file = study.folder_of(best.number) / "latest.safetensors"; exists(file)) {
-    Model<Perceptron, ThisDevice> model(model_options(flags.training),
-                                        extent<width>(best.param<int>("width")));
+    ModelOptions alone = model_options(flags.training);
+    alone.group = Group();
+    Model<Perceptron, ThisDevice> model(alone, extent<width>(best.param<int>("width")));
     load(model, file);
     const auto test = read_pictures(flags.pictures, "t10k").batches(flags.training.batch_size);
     std::cout << " test_accuracy=" << evaluate(model, test, accuracy())["accuracy"];
@@ -98,11 +103,13 @@ int search(const SearchFlags& flags) {
   };
 
   const StopOnSignal also_between_trials;
-  study.optimize(objective, {.trials = flags.trials, .jobs = flags.jobs},
-                 [](const TrialRecord& trial) { std::cout << trial << '\n'
-                                                          << std::flush; });
+  OptimizeOptions options{.trials = flags.trials, .jobs = flags.jobs};
+  (flags.together ? options.together_on : options.spread_over) = world();
+  study.optimize(objective, options, [](const TrialRecord& trial) {
+    std::cout << trial << '\n' << std::flush;
+  });
   if (StopOnSignal::caught() != 0) return stopped_status();
-  test_best(study, flags);
+  if (world().rank() == 0) test_best(study, flags);
   return 0;
 }
 
@@ -117,10 +124,12 @@ int main(int argc, char** argv) try {
   app.add_option("--trials", flags.trials, "How many more to run")->check(CLI::Range(0, 1'000'000));
   app.add_option("--jobs", flags.jobs, "Trials that run at once, and share the threads")
       ->check(CLI::Range(1, 1024));
+  app.add_flag("--together", flags.together, "Under mpirun, trains each trial on all ranks");
   app.add_option("--storage", flags.storage, "Keeps the study in this file, as Optuna's journal");
   app.add_option("--study", flags.study, "The study's name in that file");
   CLI11_PARSE(app, argc, argv);
   switch_to(flags.training.device, argv);
+  share_cores(app, flags.training);
   flags.training.threads = std::max(flags.training.threads / flags.jobs, 1);
   return search(flags);
 } catch (const std::exception& error) {

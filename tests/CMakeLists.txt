@@ -115,6 +115,15 @@ endforeach()
 if(TARGET media_tests)
   target_link_libraries(media_tests PRIVATE tenon::audio tenon::image tenon::signal)
 endif()
+if(TARGET distributed_tests) # By itself it takes threads for ranks.
+  target_link_libraries(distributed_tests PRIVATE tenon::distributed)
+  foreach(ranks 2 3)
+    add_mpi_test(distributed_on_${ranks}_ranks
+                 ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:distributed_tests>)
+  endforeach()
+  add_mpi_test(distributed_endings ${CMAKE_CURRENT_SOURCE_DIR}/distributed/endings.sh
+               ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:distributed_tests>)
+endif()
 if(TARGET interop_tests)
   set_tests_properties(interop PROPERTIES ENVIRONMENT TENON_PYTHON=${TENON_PYTHON})
 endif()

@@ -24,5 +24,6 @@ endforeach()
 
 file(GLOB programs CONFIGURE_DEPENDS build/programs/*.cpp packaging/consumer/*.cpp
      ${PROJECT_SOURCE_DIR}/benchmarks/compile_time/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp
-     ${PROJECT_SOURCE_DIR}/benchmarks/rl/*.cpp ${PROJECT_SOURCE_DIR}/benchmarks/search/*.cpp)
+     ${PROJECT_SOURCE_DIR}/benchmarks/rl/*.cpp ${PROJECT_SOURCE_DIR}/benchmarks/search/*.cpp
+     ${PROJECT_SOURCE_DIR}/benchmarks/distributed/*.cpp)
 add_lint_unit(user_programs ${programs})

@@ -92,9 +92,12 @@ class Build:
     def _nvcc(self) -> str:
         return machine.version_of(self._cached("CMAKE_CUDA_COMPILER") or self._cached("TENON_NVCC"))
 
+    def _defines(self, macro: str) -> bool:
+        return f"-D{macro}" in (self.folder / "build.ninja").read_text()
+
     def _cudnn(self) -> str:
         """Its version, if the programs will use it."""
-        if "-DTENON_CUDNN" not in (self.folder / "build.ninja").read_text():
+        if not self._defines("TENON_CUDNN"):
             return ""
         return machine.cudnn_version(Path(self._cached("TENON_CUDNN_INCLUDE_DIR")))
 
@@ -102,5 +105,6 @@ class Build:
         return (
             f"nvcc {self._nvcc()}, "
             f"host compiler {machine.version_of(self._cached('CMAKE_CXX_COMPILER'))}, "
-            f"cuDNN {self._cudnn() or 'not found, so untested'}"
+            f"cuDNN {self._cudnn() or 'not found, so untested'}, "
+            f"NCCL {'found' if self._defines('TENON_NCCL') else 'not found, so untested'}"
         )

@@ -36,8 +36,8 @@ struct LaunchedOps {
 inline bool stays_on_host(const std::string& kind) {
   constexpr std::string_view kinds =
       " input variable output buffer literal size iota axes reshape slice element loop carry scan"
-      " scan_result assign write check guard requirement probe part assemble by_mode forward custom"
-      " gradient minimize stage ";
+      " scan_result assign write check guard requirement offer await probe part assemble by_mode"
+      " forward custom gradient minimize stage ";
   return kinds.find(" " + kind + " ") != std::string_view::npos;
 }
 

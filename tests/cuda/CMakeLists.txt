@@ -3,9 +3,9 @@
 
 add_library(cuda_test_settings INTERFACE)
 target_include_directories(cuda_test_settings INTERFACE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(cuda_test_settings INTERFACE tenon::io tenon::inspect doctest::doctest
-                                                   tenon_warnings)
-target_compile_definitions(cuda_test_settings INTERFACE
+target_link_libraries(cuda_test_settings INTERFACE tenon::federated doctest::doctest tenon_warnings)
+# Their ranks are threads, since a machine with a GPU may have no MPI.
+target_compile_definitions(cuda_test_settings INTERFACE TENON_NO_MPI
                            TENON_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include/tenon")
 
 # The second run cuts small work into pieces; see tested.hpp.
@@ -21,9 +21,9 @@ if(TENON_BUILD_CUDA)
   set(all_text "")
   file(STRINGS ../conformance/suite.hpp families REGEX "^#include <conformance/")
   list(TRANSFORM families REPLACE ".*/(.*)\\.hpp>" "\\1")
-  foreach(unit IN LISTS families ITEMS policy)
-    if(unit STREQUAL "policy")
-      set(text "#include <cuda/policy.cpp>\n")
+  foreach(unit IN LISTS families ITEMS policy ranks)
+    if(unit MATCHES "^(policy|ranks)$")
+      set(text "#include <cuda/${unit}.cpp>\n")
     else()
       string(CONCAT text "#include <conformance/${unit}.hpp>\n#include <cuda/tested.hpp>\n"
              "bool has_${unit} = conformance::add_${unit}<cuda_tests::Tested>(\"Cuda\");\n")
@@ -49,11 +49,11 @@ endif()
 if(TENON_TEST_STAND_IN)
   add_subdirectory(stand_in)
   set(unit ${PROJECT_BINARY_DIR}/tests/lint/unit_emulated.cpp) # ./dev lint looks there.
-  join_sources(${unit} emulated.cpp policy.cpp calls.cpp stand_in/self_checks.cpp)
+  join_sources(${unit} emulated.cpp policy.cpp calls.cpp ranks.cpp stand_in/self_checks.cpp)
   add_executable(emulated_tests main.cpp ${unit})
   target_include_directories(emulated_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
   target_link_libraries(emulated_tests PRIVATE cuda_stand_in cuda_test_settings tenon_native)
-  target_compile_definitions(emulated_tests PRIVATE TENON_CUDNN)
+  target_compile_definitions(emulated_tests PRIVATE TENON_CUDNN TENON_NCCL)
   target_compile_options(emulated_tests PRIVATE -O0 -UNDEBUG
                                                 $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   add_cuda_tests(emulated)

@@ -13,6 +13,13 @@
 #include <tenon/kernel/opaque.hpp>
 #include <tenon/runtime/device.hpp>
 
+#ifdef TENON_NCCL
+#include <tenon/cuda/nccl.hpp>
+#define TENON_DETAIL_CUDA_COLLECTIVES with_nccl
+#else
+#define TENON_DETAIL_CUDA_COLLECTIVES without_nccl
+#endif
+
 namespace tenon::detail::gpu {
 
 template <class... Kernel>
@@ -24,7 +31,7 @@ struct LacksCuda {
 
 }  // namespace tenon::detail::gpu
 
-namespace tenon::inline TENON_DETAIL_CUDA_LIBRARIES {
+namespace tenon::inline TENON_DETAIL_CUDA_LIBRARIES::inline TENON_DETAIL_CUDA_COLLECTIVES {
 
 /// Runs fused kernels, cuBLAS and cuDNN on the GPU that `ModelOptions::device_index` names, on a
 /// stream of its own.
@@ -119,6 +126,13 @@ class Cuda {
   Recording record(const std::invocable auto& launches) { return context_->queue.record(launches); }
   void replay(const Recording& recording) { context_->queue.replay(recording); }
 
+#ifdef TENON_NCCL
+  /// Without it, sums over ranks go by way of the host.
+  detail::gpu::NcclCollectives collectives(const Group& group) const {
+    return {group, index_, stream()};
+  }
+#endif
+
   template <class Kernel>
   void launch(Kernel kernel, const detail::Launch& launch) {
     const detail::gpu::Queue::ScratchScope for_this_launch(context_->queue);
@@ -201,4 +215,4 @@ class Cuda {
 
 static_assert(QueuedDevice<Cuda>);
 
-}  // namespace tenon::inline TENON_DETAIL_CUDA_LIBRARIES
+}  // namespace tenon::inline TENON_DETAIL_CUDA_LIBRARIES::inline TENON_DETAIL_CUDA_COLLECTIVES

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tenon/compile/layout.hpp>
+#include <tenon/compile/over_ranks.hpp>
 #include <tenon/compile/scan_gradient.hpp>
 #include <tenon/compile/sparse.hpp>
 
@@ -28,6 +29,11 @@ class Expansion {
     for (Entry& entry : graph_.tables.entries) {
       if (entry.role == Role::output || entry.role == Role::action)
         entry.node = renamed_[entry.node];
+    }
+    if (graph_.tables.has_parallel_action()) {
+      for (Entry& entry : graph_.tables.entries) {
+        if (entry.role == Role::output) entry.over_ranks = over_ranks_.output(entry.node);
+      }
     }
     return graph_.finish();
   }
@@ -135,9 +141,11 @@ class Expansion {
 
   constexpr Value expand_minimize(int id) {
     const Node& marker = source_.nodes[id];
-    const Differentiation& gradients = differentiated(operand(id, 0));
+    const auto [action, parallel] = AttributePair::of(marker.attribute);
+    const Differentiation& gradients =
+        differentiated(parallel != 0 ? over_ranks_.objective(operand(id, 0)) : operand(id, 0));
     graph_.origin = from_optimizer;
-    Update update{graph_, static_cast<int>(marker.attribute), {}, {}};
+    Update update{graph_, action, {}, {}};
     // Last layer first, which is the order in which their gradients become ready.
     for (int i = graph_.tables.entries.size - 1; i >= 0; --i) {
       const Entry& entry = graph_.tables.entries.data[i];
@@ -163,6 +171,7 @@ class Expansion {
   Vec<int> renamed_;
   Vec<bool> relaid_{source_.nodes.size};  // whether a node became a Relayout, or a Part of one
   bool any_loop_ = false;
+  OverRanks over_ranks_{graph_};
   Differentiation gradients_;
   int loss_ = 0;
   int loss_region_ = 0;

@@ -162,6 +162,7 @@ class Fusion {
     };
     Vec<Touches> touches(code_.nodes.size);
     int last_check = 0;
+    bool has_offered = false;
     for (int id = 1; id < code_.nodes.size; ++id) {
       const Node& node = code_.nodes.data[id];
       const int* operands = code_.operands.data + node.first;
@@ -180,6 +181,9 @@ class Fusion {
       } else if (node.kind == Kind::check || node.kind == Kind::probe) {
         last_check = id;
         if (node.kind == Kind::probe) touches.data[code_.storage(operands[0])] = {id, id};
+      } else if (node.kind == Kind::offer) {
+        // The first is where a rank learns that another has failed.
+        if (!std::exchange(has_offered, true)) last_check = id;
       } else if (node.kind == Kind::guard) {
         touches.data[node.region].latest = id;
         touches.data[code_.storage(operands[0])] = {id, id};

@@ -38,7 +38,10 @@ class Hoisting {
         next_[id] = std::exchange(next_[source_.operand(id, 0)], id);
     }
     for (int id = 1; id < source_.nodes.size; ++id) id = translate(id);
-    for (Entry& entry : graph_.tables.entries) entry.node = renamed_[entry.node];
+    for (Entry& entry : graph_.tables.entries) {
+      entry.node = renamed_[entry.node];
+      entry.over_ranks = renamed_[entry.over_ranks];
+    }
     return graph_.finish();
   }
 

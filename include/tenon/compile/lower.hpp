@@ -2,6 +2,7 @@
 // buffers and writes. From here on the order of nodes matters: a read sees the writes before it.
 #pragma once
 
+#include <algorithm>
 #include <tenon/compile/simplify.hpp>
 #include <tenon/compile/strides.hpp>
 #include <tenon/ops/cast.hpp>
@@ -25,6 +26,18 @@ struct Write : Primitive {
   static constexpr Kind kind = Kind::write;
 };
 
+/// Hands its operand, a buffer, to a sum over ranks. The attribute is that of the AllReduce.
+struct Offer : Primitive {
+  static constexpr const char* name = "offer";
+  static constexpr Kind kind = Kind::offer;
+};
+
+/// After it, its operand holds that sum.
+struct Await : Primitive {
+  static constexpr const char* name = "await";
+  static constexpr Kind kind = Kind::await;
+};
+
 class Lowering {
  public:
   constexpr Lowering(const Code& source, const Tables& tables, const Request& request)
@@ -35,7 +48,9 @@ class Lowering {
         counter_entry_(request.probing == Probing::everything
                            ? -1
                            : tables.find(Space::variables, random_step_name)),
-        training_(request.training) {}
+        training_(request.training) {
+    if (request.is_parallel(tables)) list_sums();
+  }
 
   constexpr CodeOf<Vec> run() {
     int outputs_end = end_of_outputs();
@@ -44,10 +59,11 @@ class Lowering {
         write_outputs();
         outputs_end = source_.nodes.size;
       }
+      if (id >= next_offer_ && code_.region == 0) offer_what_precedes(id);
       const Kind kind = source_.nodes.data[id].kind;
       if (kind == Kind::map || kind == Kind::axes || kind == Kind::reduce) {
         renamed_.data[id] = code_.copy(source_, id, renamed_.data);
-      } else if (renamed_.data[id] == 0) {
+      } else if (renamed_.data[id] == 0 || kind == Kind::forward) {
         renamed_.data[id] = translate(id);
       }
     }
@@ -74,6 +90,33 @@ class Lowering {
     int part;    // what each step writes
     bool is_in_place;
   };
+
+  /// Each AllReduce, the one whose operand comes last first.
+  constexpr void list_sums() {
+    for (int id = 1; id < source_.nodes.size; ++id) {
+      if (source_.nodes.data[id].kind != Kind::forward) continue;
+      if (sums_.size == 0) next_offer_ = id;
+      sums_.push(id);
+    }
+    std::sort(sums_.begin(), sums_.end(),
+              [&](int a, int b) { return source_.operand(a, 0) > source_.operand(b, 0); });
+  }
+
+  /// A gradient sets out as soon as it is known, and travels while the others are computed.
+  constexpr void offer_what_precedes(int position) {
+    for (; sums_.size > 0 && source_.operand(sums_[sums_.size - 1], 0) < position; --sums_.size) {
+      const int id = sums_[sums_.size - 1];
+      const Node& node = source_.nodes[id];
+      code_.follow(node);
+      renamed_[id] = code_.add(info<Buffer>, node.type, node.shape);
+      Vec<Pending> writes;
+      writes.push({renamed_[id], operand(id, 0), id, true});
+      write_all(writes);
+      code_.add(info<Offer>, node.type, node.shape, node.attribute, renamed_[id]);
+    }
+    next_offer_ =
+        sums_.size == 0 ? source_.nodes.size : source_.operand(sums_[sums_.size - 1], 0) + 1;
+  }
 
   /// Outputs are written as soon as all are known and nothing can refuse the run, so that a GPU can
   /// hand them over while it does the backward pass.
@@ -129,6 +172,9 @@ class Lowering {
         return code_.add(*node.op, node.type, node.shape, node.attribute, copy_of(operand(id, 0)));
       case Kind::reshape:
         return code_.add(*node.op, node.type, node.shape, 0, dense(operand(id, 0)));
+      case Kind::forward:  // Only an AllReduce is left.
+        code_.add(info<Await>, node.type, node.shape, 0, renamed_[id]);
+        return renamed_[id];
       case Kind::part:
         return operand(id, 0);
       case Kind::assemble:
@@ -342,6 +388,8 @@ class Lowering {
   Vec<Pending> assignments_;
   Vec<int> row_assignments_;
   Vec<Collected> collected_;
+  Vec<int> sums_;  // that are not yet offered
+  int next_offer_ = source_.nodes.size;
   Vec<bool> assigned_{tables_.entries.size};
   int counter_entry_;
   bool training_;

@@ -61,6 +61,8 @@ enum class StepKind : std::uint8_t {
   launch,  ///< runs the kernel `target`
   start,   ///< begins to fetch the verdict of the check `target`
   wait,    ///< waits for `count` checks from `first` on, and throws if one failed
+  offer,   ///< hands the slot `target` to a sum over ranks, in buckets of `setting` bytes
+  await,   ///< waits for the sums of all slots offered
   loop,    ///< enters a loop, or goes past its `repeat` step `target` if the length is 0
   repeat,  ///< goes back to the `loop` step `target`, until the loop is done
   guard,   ///< unless its argument holds, ends the step of the loop `target`; with `setting`, the
@@ -99,6 +101,7 @@ struct ItemsCheck {
   Axes axes;
   int least;
   Site site;
+  bool on_some_rank;  // Then the others may have too few.
 };
 
 template <template <class> class List>

@@ -18,7 +18,15 @@ struct Request {
   bool training;
   Probing probing = Probing::nothing;
   DimensionSet bound = 0;    // for Probing::everything
-  bool either_mode = false;  // what both modes need, whatever `training` is
+  bool either_mode = false;  // what any run needs, in either mode, on one rank or all
+
+  /// Whether the ranks run it together.
+  constexpr bool is_parallel(const Tables& tables) const {
+    for (const int entry : entries) {
+      if (tables.entries[entry].parallel) return true;
+    }
+    return false;
+  }
 };
 
 /// Whether a node stands for a tensor, rather than an effect or a part of the graph's structure.
@@ -77,7 +85,11 @@ constexpr Vec<bool> find_needed(const Program& program, const Request& request) 
   const auto need = [&](int id) {
     if (!needed.data[id]) needed.data[pending.data[waiting++] = id] = true;
   };
-  for (const int entry : request.entries) need(program.tables.entries[entry].node);
+  const bool parallel = request.is_parallel(program.tables);
+  for (const int entry : request.entries) {
+    need(program.tables.entries[entry].node_in(parallel));
+    if (request.either_mode) need(program.tables.entries[entry].node);
+  }
   while (waiting > 0) {
     const int id = pending.data[--waiting];
     const Node& node = code.nodes.data[id];

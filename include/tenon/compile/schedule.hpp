@@ -4,6 +4,7 @@
 
 #include <tenon/compile/fuse.hpp>
 #include <tenon/compile/plan.hpp>
+#include <tenon/ops/all_reduce.hpp>
 #include <tenon/ops/check.hpp>
 #include <tenon/ops/matmul.hpp>
 
@@ -64,7 +65,15 @@ class Scheduling {
       plan_.steps.push({StepKind::guard, known_[node.region].slot, 0, condition, 1, -1, 0,
                         node.origin, pair.low});
     } else if (node.kind == Kind::requirement) {
-      plan_.items_checks.push({node.shape, static_cast<Axes>(pair.low), pair.high, node.site});
+      plan_.items_checks.push({node.shape, static_cast<Axes>(pair.low), pair.high, node.site,
+                               is<RequireItemsOnSomeRank>(node)});
+    } else if (node.kind == Kind::offer) {
+      wait();
+      const int slot = use(code_.operand(now_, 0));
+      plan_.steps.push({StepKind::offer, slot, node.shape, 0, 0, -1, 0, node.origin, pair.low});
+    } else if (node.kind == Kind::await) {
+      use(code_.operand(now_, 0));
+      if (plan_.steps[plan_.steps.size - 1].kind != StepKind::await) step(StepKind::await, 0);
     } else if (node.kind == Kind::probe) {
       const int shown = plan_.arguments.push(use(code_.operand(now_, 0)));
       plan_.steps.push({StepKind::probe, 0, node.shape, shown, 1, -1, 0, node.origin, 0});

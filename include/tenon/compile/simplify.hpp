@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <tenon/compile/request.hpp>
-#include <tenon/graph/action.hpp>
+#include <tenon/ops/all_reduce.hpp>
 
 namespace tenon::detail {
 
@@ -34,13 +34,15 @@ class Simplification {
   constexpr CodeOf<Vec> run() {
     const Vec<bool> needed = find_needed(program_, request_);
     const Code& source = program_.code;
+    const bool parallel = request_.is_parallel(program_.tables);
     code_.operands.reserve(source.operands.size +
                            (request_.probing == Probing::nothing ? 4 : source.nodes.size + 4));
     for (int id = 1; id < source.nodes.size; ++id) {
       if (!needed.data[id]) continue;
       const Node& node = source.nodes.data[id];
       const int* operands = source.operands.data + node.first;
-      if (node.kind >= Kind::by_mode && node.kind <= Kind::custom) {
+      if (node.kind >= Kind::by_mode && node.kind <= Kind::custom &&
+          !(parallel && is<AllReduce>(node))) {
         renamed_.data[id] =
             renamed_.data[operands[node.kind == Kind::by_mode && !request_.training]];
       } else if (node.kind == Kind::scan) {
@@ -56,7 +58,8 @@ class Simplification {
       code_.follow(source.nodes[entry.node]);
       if (!hoisted_) code_.origin = entry.node;
       const int target = code_.add(info<Output>, entry.type, entry.shape, index);
-      code_.add(info<Assign>, entry.type, entry.shape, 0, target, renamed_[entry.node]);
+      code_.add(info<Assign>, entry.type, entry.shape, 0, target,
+                renamed_[entry.node_in(parallel)]);
     }
     return static_cast<CodeOf<Vec>&&>(code_);
   }

@@ -29,6 +29,12 @@ inline void check_count(const char* name, std::size_t count) {
     fail(name, " is ", number, " but must be at least 1");
 }
 
+inline void check_shard(std::size_t count, std::size_t index) {
+  check_count("the number of shards", count);
+  if (index >= count)
+    fail("there is no shard ", static_cast<std::ptrdiff_t>(index), " among ", count);
+}
+
 /// The items of one batch after another. Only the last batch may be smaller.
 inline std::vector<std::size_t> bucketed_order(std::span<const std::size_t> lengths,
                                                std::size_t batch_size, const BucketKey& key) {

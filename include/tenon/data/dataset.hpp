@@ -135,6 +135,25 @@ class ItemsInMemory {
            std::views::transform(batch_at);
   }
 
+  /// Every `count`th item, from the one at `index` on.
+  ItemsInMemory shard(std::size_t count, std::size_t index) const {
+    check_shard(count, index);
+    std::vector<std::size_t> items;
+    for (std::size_t at = index; at < size(); at += count) items.push_back((*items_)[at]);
+    return {columns_, item_list(std::move(items))};
+  }
+
+  /// The items at these positions, in this order.
+  ItemsInMemory subset(std::span<const std::size_t> positions) const {
+    std::vector<std::size_t> items;
+    items.reserve(positions.size());
+    for (const std::size_t at : positions) {
+      if (at >= size()) fail("there is no item ", at, " among ", size());
+      items.push_back((*items_)[at]);
+    }
+    return {columns_, item_list(std::move(items))};
+  }
+
   /// Two parts with no item in common, each in the old order. The second has this share of them.
   std::pair<ItemsInMemory, ItemsInMemory> split(double share, SplitOptions options = {}) const {
     if (const bool valid = share > 0 && share < 1; !valid)

@@ -215,9 +215,7 @@ class Dataset : public std::ranges::view_base {
 
   /// Every `count`th item, from the one at `index` on.
   [[nodiscard]] Dataset shard(std::size_t count, std::size_t index) const {
-    detail::check_count("the number of shards", count);
-    if (index >= count)
-      detail::fail("there is no shard ", static_cast<std::ptrdiff_t>(index), " among ", count);
+    detail::check_shard(count, index);
     return slice({index, count}, detail::join("shard ", index, " of ", count), index);
   }
 

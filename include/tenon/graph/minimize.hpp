@@ -9,7 +9,8 @@
 
 namespace tenon {
 
-/// Operands: the loss, then the stages. The attribute is the action's entry.
+/// Operands: the loss, then the stages. The attribute is the pair {the action's entry, whether the
+/// loss is that of all ranks}.
 struct Minimize : detail::Primitive {
   static constexpr const char* name = "minimize";
   static constexpr detail::Kind kind = detail::Kind::minimize;

@@ -46,6 +46,8 @@ enum class Kind : std::uint8_t {
   check,
   guard,
   requirement,
+  offer,
+  await,
   probe,
   // Replaced by passes.
   part,

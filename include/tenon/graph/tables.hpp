@@ -43,11 +43,17 @@ struct Entry {
   int node;
   Site site;
   Initializer initializer;
-  bool transposed;  // a variable that is stored with its axes reversed
-  bool trains;      // an action that holds an optimizer
-  bool sparse;      // a table of which optimizers update only the rows used
-  int uses;         // of a random stream
-  Mode carried;     // the mode of the runs that this is the carried state of, if it is any
+  bool transposed;        // a variable that is stored with its axes reversed
+  bool trains;            // an action that holds an optimizer
+  bool sparse;            // a table of which optimizers update only the rows used
+  int uses;               // of a random stream
+  Mode carried;           // the mode of the runs that this is the carried state of, if it is any
+  bool parallel = false;  // an action that holds a DataParallel optimizer
+  int over_ranks = 0;     // an output's node in a run of such an action, if that is another
+
+  constexpr int node_in(bool parallel_run) const {
+    return parallel_run && over_ranks != 0 ? over_ranks : node;
+  }
 };
 
 /// A set of named dimensions, one bit each.
@@ -136,6 +142,13 @@ struct TablesOf {
   /// Whether a variable has as many rows as the runs so far have needed.
   constexpr bool grows(const Entry& entry) const {
     return entry.carried != Mode::automatic && shapes.data[entry.shape].extent[0] < 0;
+  }
+
+  constexpr bool has_parallel_action() const {
+    for (const Entry& entry : entries) {
+      if (entry.parallel) return true;
+    }
+    return false;
   }
 
   /// The dimensions that are bound when a model is made.

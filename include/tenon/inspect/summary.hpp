@@ -183,7 +183,7 @@ Summary summary(const Model<Net, D>& model, const A&... arguments) {
     detail::Index arena_bytes = 0;
     bound.measure(state.dimensions(), {ports, Call::port_count},
                   detail::needed_by<detail::plan_of<Run, D::epilogues>, detail::tables_of<Net>>,
-                  [&](detail::Index bytes) { arena_bytes = bytes; });
+                  false, [&](detail::Index bytes) { arena_bytes = bytes; });
     Summary result =
         detail::Summing(detail::named_graph<Net>(), bound.dimensions)
             .run(Run::request,

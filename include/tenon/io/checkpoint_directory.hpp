@@ -31,7 +31,9 @@ struct Restored {
 class CheckpointDirectory {
  public:
   explicit CheckpointDirectory(const std::filesystem::path& folder, DirectoryOptions options = {})
-      : options_(checked(std::move(options))), folder_(folder) {}
+      : CheckpointDirectory(folder, std::move(options), detail::Unlocked{}) {
+    lock();
+  }
 
   std::filesystem::path latest() const { return folder_.latest(); }
   std::filesystem::path best() const { return folder_.best(); }
@@ -67,6 +69,7 @@ class CheckpointDirectory {
   }
 
  private:
+  friend class Checkpointing;
   using Path = std::filesystem::path;
   using Files = detail::CheckpointFolder::Files;
 
@@ -74,6 +77,11 @@ class CheckpointDirectory {
   static constexpr const char* score_key = "checkpoint.score";
   static constexpr const char* score_name_key = "checkpoint.score_name";
   static constexpr const char* maximized_key = "checkpoint.score_maximized";
+
+  CheckpointDirectory(const Path& folder, DirectoryOptions options, detail::Unlocked)
+      : options_(checked(std::move(options))), folder_(folder) {}
+
+  void lock() { folder_.lock(); }
 
   static DirectoryOptions checked(DirectoryOptions options) {
     if (options.keep < 1) detail::fail("keep is ", options.keep, " but must be at least 1");

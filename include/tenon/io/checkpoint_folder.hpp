@@ -16,20 +16,27 @@ inline std::optional<std::string> damage_of(const std::filesystem::path& path) t
   return damage.what();
 }
 
+struct Unlocked {};
+
 class CheckpointFolder {
  public:
   using Path = std::filesystem::path;
   /// By step, the newest first.
   using Files = std::multimap<std::int64_t, Path, std::greater<>>;
 
-  explicit CheckpointFolder(const Path& path) {
-    make_folders(path);
-    path_ = std::filesystem::absolute(path);
-    lock_ = Descriptor(path_ / ".lock", O_RDWR | O_CREAT);
+  explicit CheckpointFolder(const Path& path)
+      : path_(path.empty() ? path : std::filesystem::absolute(path)) {}
+
+  /// Makes the folder, and takes it unless this holds it already.
+  void lock() {
+    if (lock_) return;
+    make_folders(path_);
+    Descriptor file(path_ / ".lock", O_RDWR | O_CREAT);
     // The kernel drops this lock with the process, so none is ever stale.
-    if (!lock_ || ::flock(lock_.number(), LOCK_EX | LOCK_NB) != 0)
+    if (!file || ::flock(file.number(), LOCK_EX | LOCK_NB) != 0)
       reject(errno == EWOULDBLOCK ? "another writer is using it" : system_cause());
     if (!sync_folder(path_ / "..")) reject(system_cause());
+    lock_ = std::move(file);
     for (const std::string& name : names_in(path_)) {
       if (name.starts_with(unfinished_prefix)) ::unlink((path_ / name).c_str());
     }

@@ -25,12 +25,29 @@ struct MinimizeOptions {
 
 namespace detail {
 
-constexpr Vec<Value> record_transforms(Value loss, const MinimizeOptions& options) {
+/// The stage of an optimizer that wraps another.
+struct WrapperStage {
+  bool is_set = false;  // GCC's UBSan can't compare `record` at compile time.
+  Value (*record)(Value loss, double setting) = nullptr;
+  double setting = 0;
+};
+
+/// In the order of their stages.
+struct Wrappers {
+  WrapperStage parallel;
+  WrapperStage proximal;
+};
+
+constexpr Vec<Value> record_transforms(Value loss, const MinimizeOptions& options,
+                                       const Wrappers& wrappers) {
   Recorder& graph = *loss.graph;
   Vec<Value> stages;
   if (options.only.letters.size > 0) stages.push(FilterStage<true>::record(graph, options.only));
   if (options.except.letters.size > 0)
     stages.push(FilterStage<false>::record(graph, options.except));
+  for (const WrapperStage& each : {wrappers.parallel, wrappers.proximal}) {
+    if (each.is_set) stages.push(each.record(loss, each.setting));
+  }
   if (options.accumulate != 1) stages.push(AccumulateStage::record(graph, options.accumulate));
   if (options.clip_value) stages.push(ClipValueStage::record(loss, *options.clip_value));
   if (options.clip_norm) stages.push(ClipNormStage::record(loss, *options.clip_norm));
@@ -44,13 +61,16 @@ struct [[nodiscard("give it to action")]] Minimization {
   Optimizer optimizer;
   Value loss;
   MinimizeOptions options;
+  Wrappers wrappers{};
 
   constexpr Value record(int action) const {
     Recorder* graph = loss.graph;
     graph->tables.entries[action].trains = true;
-    Vec<Value> stages = record_transforms(loss, options);
+    if (wrappers.parallel.is_set) graph->tables.entries[action].parallel = true;
+    Vec<Value> stages = record_transforms(loss, options, wrappers);
     stages.push(RuleStage<Optimizer>::record(loss, optimizer));
-    const int marker = graph->add(info<Minimize>, ElementType::boolean, 0, action, loss.id);
+    const AttributePair whose{action, wrappers.parallel.is_set ? 1 : 0};
+    const int marker = graph->add(info<Minimize>, ElementType::boolean, 0, whose.bits(), loss.id);
     for (const Value stage : stages) graph->attach(stage.id);
     return {graph, marker};
   }
@@ -64,6 +84,15 @@ constexpr auto minimization(const Optimizer& optimizer, const X& loss,
   } else {
     return Minimization<typename X::graph_type, Optimizer>{optimizer, value_of(loss), options};
   }
+}
+
+/// What `optimizer.minimize` gives, with one more stage.
+template <class Optimizer, class X>
+constexpr auto wrapped(const Optimizer& optimizer, const X& loss, const MinimizeOptions& options,
+                       WrapperStage Wrappers::* place, const WrapperStage& stage) {
+  auto effect = optimizer.minimize(loss, options);
+  if constexpr (Loss<X>) effect.wrappers.*place = stage;
+  return effect;
 }
 
 }  // namespace detail

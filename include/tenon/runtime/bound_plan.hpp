@@ -32,6 +32,9 @@ class BoundPlan {
   Vec<Attachment> attachments;
   Vec<int> attachment_of;  // by entry, plus 1
   Vec<std::int64_t> verdicts;
+  bool has_offers = false;
+  /// Why this rank's items are too few, if no other rank has any either.
+  std::string lack_of_items;
 
   BoundPlan() = default;
 
@@ -48,7 +51,9 @@ class BoundPlan {
         storage_(plan.arguments.size),
         shapes_(plan.arguments.size),
         bases_(plan.arguments.size),
-        block_of_(plan.slots.size) {
+        block_of_(plan.slots.size),
+        within_block_(plan.slots.size) {
+    join_offered_slots();
     for (int i = 0; i < plan.slots.size; ++i) {
       const Slot& slot = plan.slots[i];
       const bool is_port = slot.kind == Kind::input || slot.kind == Kind::output;
@@ -56,7 +61,8 @@ class BoundPlan {
         attachment_of[static_cast<int>(slot.attribute)] =
             1 + attachments.push({i, slot.kind == Kind::output, 0, {}, {}, nullptr, nullptr});
       }
-      if (slot.kind == Kind::buffer) block_of_[i] = 1 + blocks_.push({slot.first, slot.last, 0, 0});
+      if (slot.kind == Kind::buffer && block_of_[i] == 0)
+        block_of_[i] = 1 + blocks_.push({slot.first, slot.last, 0, 0});
       if (is_port && copies_ports)
         block_of_[i] = 1 + blocks_.push({0, std::numeric_limits<int>::max(), 0, 0});
     }
@@ -81,35 +87,26 @@ class BoundPlan {
 
   /// The first half of binding: sizes. `reserve_arena(bytes)` may throw, and nothing is lost.
   template <std::invocable<Index> Reserve>
-  void measure(const Dimensions& fixed, Span<Port> ports, DimensionSet needed,
+  void measure(const Dimensions& fixed, Span<Port> ports, DimensionSet needed, bool has_group,
                Reserve reserve_arena) {
     valid_ = false;
     dimensions.reset(fixed);
     dimensions.bind(ports, needed);
-    for (const ItemsCheck& check : plan_->items_checks) {
-      if (dimensions.elements(check.shape, check.axes) >= check.least) continue;
-      std::string trouble = " is empty, so it has no mean, maximum or minimum";
-      if (check.least > 1) {
-        trouble = join(std::has_single_bit(check.axes)
-                           ? join(" is too short along axis ", std::countr_zero(check.axes))
-                           : " is too small",
-                       " for the ", check.least, " items needed");
-      }
-      dimensions.fail_for(check.shape, join(trouble, " at ", describe(check.site).view()));
-    }
+    check_items(has_group);
     for (Attachment& attachment : attachments) attachment.bytes = bytes(attachment.slot);
     lay_out_steps();
+    if (has_offers) place_offered_slots();
 
     bool fits = true;
     for (int i = 0; i < block_of_.size && fits; ++i) {
-      fits = block_of_[i] == 0 || bytes(i) <= blocks_[block_of_[i] - 1].bytes;
+      fits = block_of_[i] == 0 || end_in_block(i) <= blocks_[block_of_[i] - 1].bytes;
     }
     if (fits) return;
     Vec<Block> larger = blocks_;
     for (int i = 0; i < block_of_.size; ++i) {
       if (block_of_[i] == 0) continue;
       Index& room = larger[block_of_[i] - 1].bytes;
-      room = std::max(room, bytes(i));
+      room = std::max(room, end_in_block(i));
     }
     const Index total = place_blocks(larger);
     reserve_arena(total);
@@ -149,7 +146,9 @@ class BoundPlan {
                                                        round_up(matrix.extent[1], kept_padding));
   }
 
-  std::byte* address(int slot) const { return arena_ + blocks_[block_of_[slot] - 1].offset; }
+  std::byte* address(int slot) const {
+    return arena_ + blocks_[block_of_[slot] - 1].offset + within_block_[slot];
+  }
 
   void reserve_staging(Attachment& attachment) const {
     // Even empty data gets an address, since kernels add offsets to it.
@@ -189,6 +188,53 @@ class BoundPlan {
   }
 
  private:
+  void check_items(bool has_group) {
+    lack_of_items.clear();
+    for (const ItemsCheck& check : plan_->items_checks) {
+      if (dimensions.elements(check.shape, check.axes) >= check.least) continue;
+      std::string trouble = " is empty, so it has no mean, maximum or minimum";
+      if (check.least > 1) {
+        trouble = join(std::has_single_bit(check.axes)
+                           ? join(" is too short along axis ", std::countr_zero(check.axes))
+                           : " is too small",
+                       " for the ", check.least, " items needed");
+      }
+      trouble += join(" at ", describe(check.site).view());
+      if (has_group && has_offers && !check.on_some_rank)
+        trouble += "; each rank's part of a batch needs that many, so try drop_last";
+      if (!has_group || !check.on_some_rank) dimensions.fail_for(check.shape, trouble);
+      lack_of_items = join("every rank's batch", trouble);
+    }
+  }
+
+  /// Those of one element type share a block, in the order of their offers, so that any run of them
+  /// is one message.
+  void join_offered_slots() {
+    int of_floats[2]{};  // and of doubles
+    for (const Step& step : plan_->steps) {
+      if (step.kind != StepKind::offer) continue;
+      has_offers = true;
+      const Slot& slot = plan_->slots[step.target];
+      int& number = of_floats[slot.type == ElementType::float32 ? 0 : 1];
+      if (number == 0) number = 1 + blocks_.push({slot.first, slot.last, 0, 0});
+      Block& block = blocks_[number - 1];
+      block = {std::min(block.first, slot.first), std::max(block.last, slot.last), 0, 0};
+      block_of_[step.target] = number;
+    }
+  }
+
+  void place_offered_slots() {
+    Index used[2]{};  // Theirs are the first blocks.
+    for (const Step& step : plan_->steps) {
+      if (step.kind != StepKind::offer) continue;
+      Index& end = used[block_of_[step.target] - 1];
+      within_block_[step.target] = end;
+      end = add_bytes(end, round_up(bytes(step.target), alignment));
+    }
+  }
+
+  Index end_in_block(int slot) const { return within_block_[slot] + bytes(slot); }
+
   void lay_out_steps() {
     advances.size = 0;
     lay_out(0, plan_->steps.size, &advances);
@@ -252,10 +298,11 @@ class BoundPlan {
 
   const Plan* plan_ = nullptr;
   const Tables* tables_ = nullptr;
-  Vec<int> storage_;       // by argument: the slot that is no view
-  Vec<Extents> shapes_;    // by argument
-  Vec<std::byte*> bases_;  // likewise, while steps are laid out anew
-  Vec<int> block_of_;      // by slot, plus 1
+  Vec<int> storage_;         // by argument: the slot that is no view
+  Vec<Extents> shapes_;      // by argument
+  Vec<std::byte*> bases_;    // likewise, while steps are laid out anew
+  Vec<int> block_of_;        // by slot, plus 1
+  Vec<Index> within_block_;  // by slot
   Vec<Block> blocks_;
   Vec<PortShape> signature_;
   std::byte* arena_ = nullptr;

@@ -4,11 +4,13 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <tenon/compile/fuse.hpp>
 #include <tenon/kernel/kernel.hpp>
 #include <tenon/kernel/launch.hpp>
 #include <tenon/ops/gather.hpp>
 #include <tenon/ops/window.hpp>
+#include <tenon/runtime/group.hpp>
 
 namespace tenon {
 
@@ -20,13 +22,16 @@ struct ModelOptions {
   /// Models that differ only in this have the same initial weights, but draw other random numbers.
   std::uint64_t rank = 0;
 
-  // The rest is for GPUs, and Cpu passes over it.
+  // These three are for GPUs, and Cpu passes over them.
   /// Which of the machine's GPUs.
   int device_index = 0;
   /// Lets products and convolutions round their floats to 10 bits, for speed.
   bool allow_tf32 = false;
   /// Whether a run whose sizes repeat is recorded once and then replayed.
   bool replay = true;
+
+  /// The ranks that a graph with a DataParallel optimizer trains on. By default, `world()`.
+  std::optional<Group> group{};
 };
 
 namespace detail {

@@ -20,7 +20,8 @@ struct Legs {
 };
 
 inline bool needs_host(const Plan& plan, const Step& step) {
-  return step.kind == StepKind::wait || step.kind >= StepKind::guard ||
+  return (step.kind >= StepKind::wait && step.kind <= StepKind::await) ||
+         step.kind >= StepKind::guard ||
          (step.kind == StepKind::launch && plan.forms[step.target].foreign);
 }
 

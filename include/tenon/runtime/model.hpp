@@ -200,11 +200,18 @@ class Model {
   }
 
   template <class... A>
-  static Workspace make_workspace(const ModelOptions& options, const A&... extents) {
+  static Workspace make_workspace(ModelOptions options, const A&... extents) {
     detail::Port ports[sizeof...(A) + 1]{};
     [[maybe_unused]] detail::Port* next = ports;
     (detail::ArgumentOf<detail::tables_of<Known>, A>::add(next, extents), ...);
-    return Workspace(detail::tables_of<Known>, options, {ports, sizeof...(A)});
+    if constexpr (sound && detail::tables_of<Known>.has_parallel_action()) {
+      const auto exchange = detail::Joining<Net, D>::join(options);
+      return Workspace(detail::tables_of<Known>, options, {ports, sizeof...(A)}, exchange);
+    } else {
+      if (options.group.value_or(Group()).size() > 1)
+        detail::fail("the model is given a group, but its graph has no DataParallel optimizer");
+      return Workspace(detail::tables_of<Known>, options, {ports, sizeof...(A)});
+    }
   }
 
   template <class Call, std::size_t... I, class... A>

@@ -11,6 +11,17 @@
 
 namespace tenon::detail {
 
+constexpr bool is_each_ranks_own(const Entry& entry) {
+  return entry.carried != Mode::automatic || entry.initializer.distribution == Distribution::rank;
+}
+
+/// What has been set from outside. Ranks compare this to know whether they still agree.
+struct Edits {
+  bool any_tensor = false;
+  /// Of the scalars' values, since a schedule sets the same one on every rank at every step.
+  std::uint64_t digest = 0;
+};
+
 template <Device D>
 class State {
  public:
@@ -54,6 +65,7 @@ class State {
 
   D& device() { return device_; }
   const D& device() const { return device_; }
+  Edits& edits() { return edits_; }
   Settings& settings() { return settings_; }
   const Tables& tables() const { return *tables_; }
   const Dimensions& dimensions() const { return dimensions_; }
@@ -124,6 +136,7 @@ class State {
 
   /// With `rows`, the data are only that many rows of carried state, and the others are reset.
   void upload(int entry, const void* stored, Index rows = -1) {
+    note_edit(entry, stored);
     if constexpr (QueuedDevice<D>) {
       if (extents_[entry].rank == 0) {
         device_.upload_number(addresses_[entry], stored, static_cast<std::size_t>(bytes(entry)));
@@ -184,6 +197,17 @@ class State {
     for (int axis = first_axis; axis < extents_[entry].rank; ++axis)
       count *= extents_[entry].extent[axis];
     return count;
+  }
+
+  void note_edit(int entry, const void* stored) {
+    if (is_each_ranks_own(tables_->entries[entry])) return;
+    if (extents_[entry].rank > 0) {
+      edits_.any_tensor = true;
+    } else {
+      edits_.digest =
+          mixed(edits_.digest + tables_->entries[entry].hash,
+                {static_cast<const char*>(stored), static_cast<std::size_t>(bytes(entry))});
+    }
   }
 
   void write_rows(const Port& port) {
@@ -254,6 +278,7 @@ class State {
   Vec<std::byte*> addresses_;
   std::vector<typename D::Memory> grown_;
   bool moved_ = false;
+  Edits edits_;
   Settings settings_;
   D device_;  // Last, so that it finishes its work before any memory is freed.
 };

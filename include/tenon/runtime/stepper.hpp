@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 #include <tenon/ops/check.hpp>
-#include <tenon/runtime/state.hpp>
+#include <tenon/runtime/exchange.hpp>
 #include <tenon/runtime/transfers.hpp>
 
 namespace tenon::detail {
@@ -61,6 +61,7 @@ struct Stepper {
   const Executable<D>& executable;
   BoundPlan& bound;
   const Watcher& watcher;
+  Exchange<D>* exchange;  // null unless the run has offers and the model a group
 
   /// The steps from `first` up to `end`, which are whole loops.
   void take(int first, int end) const {
@@ -71,6 +72,7 @@ struct Stepper {
         Launch& launch = bound.launches[i];
         executable.launchers[steps[i].target](device, launch);
         ++launch.repeats;
+        if (exchange != nullptr) exchange->poll();
       } else if (steps[i].kind != StepKind::probe) {
         i = control(i);
         continue;
@@ -114,6 +116,13 @@ struct Stepper {
       if constexpr (!QueuedDevice<D>) fetch_verdict(step.target);
     } else if (step.kind == StepKind::wait) {
       test_verdicts(step.first, step.first + step.count);
+    } else if (step.kind == StepKind::offer) {
+      if (exchange != nullptr) {
+        exchange->offer(state.device(), bound.address(step.target), bound.bytes(step.target),
+                        plan.slots[step.target].type, step.setting);
+      }
+    } else if (step.kind == StepKind::await) {
+      if (exchange != nullptr) exchange->await(state.device());
     } else if (step.kind == StepKind::loop) {
       if (!bound.enter(index)) return step.target;
     } else if (step.kind == StepKind::guard) {

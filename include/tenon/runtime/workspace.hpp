@@ -15,14 +15,18 @@ class Workspace {
     [[no_unique_address]] QueuedRun<D> queued{};
   };
 
-  Workspace(const Tables& tables, const ModelOptions& options, Span<Port> extents)
-      : replays_(options.replay), state_(tables, options, extents) {
+  Workspace(const Tables& tables, const ModelOptions& options, Span<Port> extents,
+            std::shared_ptr<Exchange<D>> exchange = {})
+      : replays_(options.replay), exchange_(std::move(exchange)), state_(tables, options, extents) {
     arena_ = state_.device().allocate(0);
   }
 
   /// A copy is as well prepared as the original.
   Workspace(const Workspace& other)
-      : replays_(other.replays_), runs_(other.runs_), state_(other.state()) {
+      : replays_(other.replays_),
+        exchange_(other.exchange_),
+        runs_(other.runs_),
+        state_(other.state()) {
     grow_arena(std::max(other.arena_bytes_, Index{0}), state_.dimensions());
   }
   Workspace(Workspace&&) noexcept = default;
@@ -36,6 +40,7 @@ class Workspace {
     std::swap(arena_, other.arena_);
     std::swap(arena_bytes_, other.arena_bytes_);
     std::swap(replays_, other.replays_);
+    std::swap(exchange_, other.exchange_);
     std::swap(runs_, other.runs_);
     std::swap(state_, other.state_);
     return *this;
@@ -50,6 +55,9 @@ class Workspace {
     require_state();
     return state_;
   }
+
+  /// Null for a model that is on its own.
+  Exchange<D>* exchange() const { return exchange_.get(); }
 
   /// Checks the ports, and makes the run ready for data of their shapes.
   Run& bind(const Executable<D>& executable, Span<Port> ports) {
@@ -69,6 +77,29 @@ class Workspace {
 
   /// `ports` has all feeds and outputs, in the shapes that the run is bound for.
   void execute(Run& run, Span<Port> ports, const Watcher& watcher = {}) {
+    if (exchange_for(run) == nullptr) {
+      take_steps(run, ports, watcher);
+    } else {
+      take_steps_with_others(run, ports, watcher);
+    }
+  }
+
+ private:
+  Exchange<D>* exchange_for(const Run& run) const {
+    return run.bound.has_offers ? exchange_.get() : nullptr;
+  }
+
+  [[gnu::noinline]] void take_steps_with_others(Run& run, Span<Port> ports,
+                                                const Watcher& watcher) try {
+    exchange_->begin(state_, *run.executable->plan, run.bound);
+    take_steps(run, ports, watcher);
+    exchange_->end();
+  } catch (...) {
+    exchange_->give_up();
+    throw;
+  }
+
+  void take_steps(Run& run, Span<Port> ports, const Watcher& watcher) {
     D& device = state_.device();
     bool staged = attach(run.bound, ports);
     if constexpr (D::shares_host_memory) staged = point_kernels_outside(run.bound) || staged;
@@ -87,7 +118,6 @@ class Workspace {
     if (staged) deliver_staged(run.bound, ports);
   }
 
- private:
   void require_state() const {
     if (state_.is_moved_from()) fail("the model has been moved from");
   }
@@ -96,7 +126,7 @@ class Workspace {
   void with_stepper(Run& run, const Watcher& watcher, const Work& work) {
     [[maybe_unused]] const auto scope = state_.device().enter();
     try {
-      work(Stepper<D>{state_, *run.executable, run.bound, watcher});
+      work(Stepper<D>{state_, *run.executable, run.bound, watcher, exchange_for(run)});
     } catch (...) {
       run.bound.invalidate();  // A loop may have moved its arguments.
       throw;
@@ -112,11 +142,23 @@ class Workspace {
       runs_.push(
           {&executable, BoundPlan(*executable.plan, state_.tables(), !D::shares_host_memory)});
     }
-    BoundPlan& bound = runs_[index].bound;
-    bound.measure(state_.dimensions(), ports, executable.needed, [&](Index bytes) {
-      runs_[index].queued.forget();
-      if (bytes > arena_bytes_) grow_arena(bytes, bound.dimensions);
-    });
+    try {
+      fit_to(ports, runs_[index]);
+    } catch (...) {
+      if (Exchange<D>* exchange = exchange_for(runs_[index])) exchange->give_up();
+      throw;
+    }
+    return runs_[index];
+  }
+
+  void fit_to(Span<Port> ports, Run& run) {
+    const Executable<D>& executable = *run.executable;
+    BoundPlan& bound = run.bound;
+    bound.measure(state_.dimensions(), ports, executable.needed, exchange_ != nullptr,
+                  [&](Index bytes) {
+                    run.queued.forget();
+                    if (bytes > arena_bytes_) grow_arena(bytes, bound.dimensions);
+                  });
     if (bound.arena_bytes() > arena_bytes_) grow_arena(bound.arena_bytes(), bound.dimensions);
     for (const Slot& slot : executable.plan->slots) {
       if (const auto entry = static_cast<int>(slot.attribute);
@@ -125,7 +167,6 @@ class Workspace {
     }
     if (state_.take_moved()) invalidate_runs();
     bound.locate(ports, arena_.get(), state_.addresses());
-    return runs_[index];
   }
 
   /// It holds nothing between runs, so the old one goes first and leaves its room to the new.
@@ -154,6 +195,7 @@ class Workspace {
   typename D::Memory arena_;
   Index arena_bytes_ = 0;  // -1 if there is none
   bool replays_;
+  std::shared_ptr<Exchange<D>> exchange_;
   Vec<Run> runs_;
   State<D> state_;  // Last, so that its device finishes its work before the arena is freed.
 };

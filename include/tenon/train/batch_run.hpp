@@ -8,6 +8,7 @@
 #include <boost/hana/tuple.hpp>
 #include <ranges>
 #include <tenon/data/record.hpp>
+#include <tenon/graph/items.hpp>
 #include <tenon/runtime/model.hpp>
 #include <tenon/train/mistakes.hpp>
 
@@ -48,8 +49,21 @@ template <class Net, Role Wanted, class Keys>
 inline constexpr bool none_has_role =
     std::same_as<decltype(with_role<Net, Wanted>(Keys{})), Names<>>;
 
+template <class Net, auto... Keys>
+constexpr bool has_parallel_action(Names<Keys...>) {
+  [[maybe_unused]] const auto is_parallel = [](const char* name) {
+    const int entry = tables_of<Net>.find(Space::results, name);
+    return entry >= 0 && tables_of<Net>.entries[entry].parallel;
+  };
+  return (is_parallel(Keys.text) || ...);
+}
+
 template <class Net>
 using LossIfAny = NameIf<has_result<Net>("loss", Role::output), Name("loss")>;
+
+template <class Net, class Named>
+using TrainingKeys = std::conditional_t<std::same_as<Named, Names<>>,
+                                        decltype(LossIfAny<Net>{} | Names<Name("train")>{}), Named>;
 
 /// Pointers to those of the `extras` whose type `Test` accepts.
 template <template <class> class Test, class... Extras>
@@ -98,29 +112,6 @@ constexpr auto source_mistake() {
   } else {
     return Found<std::conditional_t<AnyRecord<BatchOf<Data>>, Fine, NotARecord<BatchOf<Data>>>>{};
   }
-}
-
-struct ItemAxis {
-  int shape = -1;  // if there is none
-  int axis = 0;
-};
-
-/// The axis of these entries that counts a batch's items: `batch`, or else the first leading axis
-/// that can change between runs.
-constexpr ItemAxis item_axis(const Tables& tables, std::initializer_list<int> entries) {
-  ItemAxis leading;
-  for (const int entry : entries) {
-    const int shape = tables.entries[entry].shape;
-    const Extents& extents = tables.shapes[shape];
-    for (int axis = 0; axis < extents.rank; ++axis) {
-      if (extents.extent[axis] >= 0) continue;
-      const Symbol& symbol = tables.symbols[static_cast<int>(~extents.extent[axis])];
-      if (same_text(tables.text(symbol.formula), "batch")) return {shape, axis};
-      const bool varies = (symbol.dimensions & ~tables.variable_dimensions()) != 0;
-      if (axis == 0 && varies && leading.shape < 0) leading = {shape, 0};
-    }
-  }
-  return leading;
 }
 
 template <class Outputs>

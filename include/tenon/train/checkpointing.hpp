@@ -46,17 +46,19 @@ const char* parameter_with_nan(const State<D>& state) {
 }  // namespace detail
 
 /// Saves model, position and hooks' state in a CheckpointDirectory, and resumes from it. Its place
-/// among the hooks doesn't matter.
+/// among the hooks doesn't matter. From its first `fit` on it holds the folder's lock, on rank 0.
 class Checkpointing {
  public:
   explicit Checkpointing(const std::filesystem::path& folder, CheckpointOptions options = {})
       : options_(checked(std::move(options))),
-        directory_(folder, {.keep = options_.keep, .warn = options_.warn}) {}
+        directory_(folder, {.keep = options_.keep, .warn = options_.warn}, detail::Unlocked{}) {}
 
   const CheckpointDirectory& directory() const { return directory_; }
 
   template <class Net, Device D>
   void restore(Training<Net, D>& training) {
+    if (training.group().rank() != 0) return;
+    directory_.lock();
     std::optional<Restored> restored = directory_.restore(training.model(), options_.load);
     if (restored) training.resume(std::move(restored->metadata));
     saved_at_ = Clock::now();
@@ -79,6 +81,7 @@ class Checkpointing {
 
   template <class Net, Device D>
   void at_rest(Training<Net, D>& training) {
+    if (training.group().rank() != 0) return;
     const std::optional<Score> now = std::exchange(judged_, false) ? score(training) : std::nullopt;
     const bool wanted = std::exchange(due_, false) || training.finished() || is_overdue() ||
                         (now && directory_.is_best(*now));

@@ -45,12 +45,13 @@ class CsvLog {
   }
 
   void begin(TrainingStatus& status) {
+    if (status.group().rank() != 0) return;
     has_row_ = false;
     if (!status.resumed()) written_ = {};
     open(written_.header);  // A path that can't be written shows now.
   }
   void after_figures(TrainingStatus& status) {
-    write(status.epoch(), status.step(), status.figures());
+    if (status.group().rank() == 0) write(status.epoch(), status.step(), status.figures());
   }
 
   void persist(SavedState& saved) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <tenon/train/batch_ranges.hpp>
 #include <tenon/train/fresh_state.hpp>
 #include <tenon/train/metric_set.hpp>
+#include <tenon/train/per_rank.hpp>
+#include <tenon/train/same_batches.hpp>
 
 namespace tenon {
 namespace detail {
@@ -48,27 +51,85 @@ struct MeasuredRun {
   }
 };
 
+template <class Net, class D>
+Group group_of(const Model<Net, D>& model) {
+  const auto* exchange = ModelAccess::workspace(model).exchange();
+  return exchange == nullptr ? Group() : exchange->group();
+}
+
+/// Each rank has batch statistics of its own, and those of rank 0 are the ones that are saved.
+template <class Net, class D>
+void align_ranks(Model<Net, D>& model) {
+  auto& workspace = ModelAccess::workspace(model);
+  if (auto* exchange = workspace.exchange()) exchange->align(workspace.state(), false);
+}
+
+/// Runs `Keys`, and adds the results to the metrics. Returns the batch's items.
+template <class Keys, class Net, class D, class Metrics, class Fields, class Arguments>
+std::size_t measure_batch(Model<Net, D>& model, const Fields& fields, Metrics& metrics,
+                          const Arguments& arguments) {
+  using Measured = MeasuredRun<Net, D, Keys, Metrics, Fields, Arguments>;
+  const auto computed = Measured::Run::run(model, Measured::fed(fields), arguments);
+  metrics.add(Measured::values(computed, fields), computed.items);
+  return computed.items;
+}
+
+/// Whole batches go to the ranks in turn, so each figure is what one process would find. With
+/// carried state they must follow each other, and all go to rank 0.
+template <class Net>
+std::int64_t take_turns(const Group& group, std::ranges::range auto&& batches, const auto& take) {
+  const bool is_stateful = std::ranges::any_of(
+      tables_of<Net>.entries, [](const Entry& entry) { return entry.carried != Mode::automatic; });
+  auto next = std::ranges::begin(batches);
+  const auto end = std::ranges::end(batches);
+  if (next == end) return 0;
+  const auto& first = *next;
+  detail::require_same_batch(group, first);
+  if (group.rank() == 0) take(first);
+  ++next;
+  for (std::int64_t index = 1;; ++index) {
+    if ((is_stateful ? 0 : index % group.size()) != group.rank()) {
+      if (!detail::pass_over_one(next, end)) return index;
+    } else {
+      if (next == end) return index;
+      take(*next);
+      ++next;
+    }
+  }
+}
+
 /// `supply` gives a record of further feeds for each batch.
-template <class Net, class D, class Metrics, class Arguments>
-void measure(Model<Net, D>& model, std::ranges::range auto&& batches, Metrics& metrics,
+template <bool IsParallel, class Net, class D, class Data, class Metrics, class Arguments>
+void measure(Model<Net, D>& model, Data& data, std::int64_t epoch, Metrics& metrics,
              const Arguments& arguments, const std::invocable auto& supply) {
   metrics.reset();
+  const Group group = IsParallel ? detail::group_of(model) : Group();
+  if constexpr (IsParallel) detail::align_ranks(model);
   const FreshState<D> fresh(model);
-  bool empty = true;
-  for (const auto& each : batches) {
+  const auto take = [&](const auto& each) {
     const auto supplied = supply();
-    auto fields = detail::joined(detail::fields_of(each), detail::fields_of(supplied));
-    using Measured = MeasuredRun<Net, D, Names<>, Metrics, decltype(fields), Arguments>;
-    const auto computed = Measured::Run::run(model, Measured::fed(fields), arguments);
-    metrics.add(Measured::values(computed, fields), computed.items);
-    empty = false;
+    detail::measure_batch<Names<>>(
+        model, detail::joined(detail::fields_of(each), detail::fields_of(supplied)), metrics,
+        arguments);
+  };
+  std::int64_t count = 0;
+  if constexpr (IsParallel && !is_per_rank<Data>) {
+    count = detail::take_turns<Net>(group, detail::batches_of(data, epoch), take);
+  } else {
+    for (const auto& each : detail::batches_of(data, epoch)) take(each), ++count;
   }
-  if (empty) fail("there are no batches to evaluate");
+  if constexpr (IsParallel) {
+    count = group.sum(count);
+    detail::combine_over(group, metrics);
+  }
+  if (count == 0) fail("there are no batches to evaluate");
 }
 
 template <class Net, class D, class Keys, class Data, class... Extras>
 struct Evaluation {
   using Outputs = std::conditional_t<std::same_as<Keys, Names<>>, LossIfAny<Net>, Keys>;
+
+  static constexpr bool is_parallel = tables_of<Net>.has_parallel_action();
 
   static auto metrics(Extras&... extras) {
     return detail::metrics_in_place(Outputs{}, pick<IsMetric>(extras...));
@@ -89,7 +150,9 @@ struct Evaluation {
                          std::same_as<Metrics, MetricSet<>>) {
       return Found<OnlyOutputs<Keys>>{};
     } else {
-      return MeasuredRun<Net, D, Outputs, Metrics, FieldsOf<BatchOf<Data>>, Arguments>::mistake();
+      return detail::first_of(
+          MeasuredRun<Net, D, Outputs, Metrics, FieldsOf<BatchOf<Data>>, Arguments>::mistake(),
+          std::conditional_t<is_parallel, decltype(Metrics::combine_mistake()), Found<Fine>>{});
     }
   }
 };
@@ -108,9 +171,11 @@ Figures evaluate(Model<Net, D>& model, Data&& batches, Extras&&... extras) {
   Figures figures;
   if constexpr (std::same_as<Wrong, detail::Fine>) {
     auto metrics = Checked::metrics(extras...);
-    detail::measure(model, detail::batches_of(batches, 0), metrics,
-                    detail::pick<detail::IsRunArgument>(extras...),
-                    [] { return detail::Record<>{}; });
+    detail::group_of(model).together([&] {
+      detail::measure<Checked::is_parallel>(model, batches, 0, metrics,
+                                            detail::pick<detail::IsRunArgument>(extras...),
+                                            [] { return detail::Record<>{}; });
+    });
     metrics.report(figures);
   } else {
     detail::report(Wrong{});

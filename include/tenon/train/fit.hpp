@@ -1,7 +1,9 @@
 // The training loop.
 #pragma once
 
+#include <tenon/train/batch_share.hpp>
 #include <tenon/train/fit_parts.hpp>
+#include <tenon/train/fit_together.hpp>
 #include <tenon/train/scaled_variables.hpp>
 
 namespace tenon {
@@ -38,41 +40,9 @@ inline FitOptions checked_limits(FitOptions limits) {
   return limits;
 }
 
-/// What a range, or one that it is a view of, says of its order.
-std::string order_of(const auto& batches) {
-  if constexpr (requires { join(batches.order()); }) {
-    return join(" (", batches.order(), ")");
-  } else if constexpr (requires { batches.base(); }) {
-    return detail::order_of(batches.base());
-  } else {
-    return "";
-  }
-}
-
-std::optional<std::int64_t> count_of(std::ranges::range auto& batches) {
-  if constexpr (std::ranges::sized_range<decltype(batches)>) {
-    return static_cast<std::int64_t>(std::ranges::size(batches));
-  } else if constexpr (requires { *batches.known_size(); }) {
-    if (const auto size = batches.known_size()) return static_cast<std::int64_t>(*size);
-  }
-  return std::nullopt;
-}
-
-/// False at the end. std::ranges::advance would test for an input iterator; see batches_of.
-bool pass_over_one(auto& next, [[maybe_unused]] const auto& end) {
-  if constexpr (requires { bool{next.skip()}; }) {
-    return next.skip();
-  } else {
-    if (next == end) return false;
-    ++next;
-    return true;
-  }
-}
-
 template <class Net, class D, class Named, class Data, class... Extras>
 class Fitting final : public Training<Net, D> {
   using Parts = FitParts<Net, D, Named, Data, Extras...>;
-  using Step = typename Parts::template Step<>;
 
  public:
   Fitting(Model<Net, D>& model, Data& data, const FitOptions& limits, Extras&... extras)
@@ -87,21 +57,32 @@ class Fitting final : public Training<Net, D> {
             metrics_in_place(typename Parts::Outputs{}, pick<IsMetric>(extras...))) {
     now_.limits = checked_limits(limits);
     now_.validates = Parts::validates;
+    if constexpr (Parts::is_parallel) now_.group = detail::group_of(model);
   }
 
   FitResult run() && {
+    return now_.group.together([&] { return train(); });
+  }
+
+ private:
+  static constexpr bool has_own_batches = Parts::is_parallel && is_per_rank<Data>;
+
+  FitResult train() {
     validation_metrics_.reset();
     training_metrics_.reset();
     Figures expected;
     training_metrics_.report(expected);
     if (Parts::validates) validation_metrics_.report(expected, validation_prefix);
     call<OnRestore>();
+    if constexpr (Parts::is_parallel) resume_with_first_rank(*this, now_);
+    align_ranks();
     for (const Figure& figure : expected) this->announce(figure.name, figure.goal);
     expect_step_figures(typename Parts::Outputs{});
     call<OnBegin>();
+    agree();
 
     std::vector<Figures> history;
-    while (has_epoch_left() && take_steps(batches_of(data_, now_.epoch))) {
+    while (has_epoch_left() && take_epoch(batches_of(data_, now_.epoch))) {
       evaluate();
       ++now_.epoch;
       now_.step_in_epoch = 0;
@@ -112,12 +93,12 @@ class Fitting final : public Training<Net, D> {
     if (!stepped_) this->recall_figures();
     if (!this->stopping()) evaluate_within_epoch();  // The limit of steps may have cut it short.
     now_.finished = true;
+    align_ranks();
     rest();
     call<OnEnd>();
     return {now_.epoch, now_.step, now_.stop_reason, this->figures(), std::move(history)};
   }
 
- private:
   Training<Net, D>& seen() { return *this; }
 
   template <class Member>
@@ -127,7 +108,16 @@ class Fitting final : public Training<Net, D> {
 
   /// Every hook has had its turn, so model, position and hooks' state agree.
   void rest() {
+    agree();
     if (!now_.abandoned) call<AtRest>();
+    agree();
+  }
+
+  void agree() {
+    if constexpr (Parts::is_parallel) agree_on_stopping(now_);
+  }
+  void align_ranks() {
+    if constexpr (Parts::is_parallel) detail::align_ranks(this->model());
   }
 
   bool has_step_left() const { return !now_.limits.steps || now_.step < *now_.limits.steps; }
@@ -140,12 +130,26 @@ class Fitting final : public Training<Net, D> {
     std::string order = "batches of unknown number";
     now_.steps_per_epoch = detail::count_of(batches);
     if (now_.steps_per_epoch) order = join(*now_.steps_per_epoch, " batches");
-    order += detail::order_of(batches);
-    if (now_.step_in_epoch > 0 && order != now_.order) {
+    const int parts = has_own_batches ? now_.group.size() : 0;
+    if (std::exchange(now_.own_parts, parts) != parts && now_.step_in_epoch > 0 && parts > 0) {
+      // Other ranks have other parts. Only if they make as many steps is the place still known.
+      if (!now_.steps_per_epoch || !now_.order.starts_with(order)) now_.step_in_epoch = 0;
+      now_.order.clear();
+    }
+    order = now_.group.broadcast(order + detail::order_of(batches));
+    if (now_.step_in_epoch > 0 && !now_.order.empty() && order != now_.order) {
       fail("can't resume within an epoch of ", now_.order, ", since the data now has ", order,
            "; use the same data, batch size and seed, or load the model and train in a new folder");
     }
     now_.order = std::move(order);
+  }
+
+  bool take_epoch(std::ranges::range auto&& batches) {
+    if constexpr (has_own_batches) {
+      return take_steps(EvenedPass(now_.group, batches));
+    } else {
+      return take_steps(batches);
+    }
   }
 
   /// Whether the epoch's steps are all taken. Whatever was due but not done when an earlier run
@@ -166,10 +170,10 @@ class Fitting final : public Training<Net, D> {
            now_.epoch > 0 ? "; for data that can be read only once, pass a function of the epoch"
                           : "");
     }
-    for (; next != end; ++next) {
+    for (bool is_first = true; next != end; ++next) {
       if (is_validation_due()) evaluate_within_epoch();
       if (this->stopping()) return false;
-      take_step(*next);
+      take_step(*next, std::exchange(is_first, false));
       rest();
       if (this->stopping()) return false;
       if (!has_step_left()) return is_complete();
@@ -177,21 +181,50 @@ class Fitting final : public Training<Net, D> {
     return true;
   }
 
-  void take_step(const auto& each) {
+  void take_step(const auto& each, [[maybe_unused]] bool is_first) {
     if (now_.step_in_epoch == 0) training_metrics_.reset();
     now_.preparing_step = stepped_ = true;
     call<BeforeStep>();
     now_.preparing_step = false;
     const auto supplied = hooks_.feeds(seen());
-    const auto fields = detail::joined(detail::fields_of(each), detail::fields_of(supplied));
+    const auto with_supplied = [&](const auto& whole) {
+      return detail::joined(detail::fields_of(whole), detail::fields_of(supplied));
+    };
+    if constexpr (has_own_batches) {
+      const auto fields = with_supplied(*each.batch);
+      const BatchCutter<Net> cutter(fixed_dimensions(), fields, step_arguments_);
+      const std::size_t items = each.is_idle ? 0 : cutter.layout().items();
+      const auto own = cutter.cut(fields, {0, items});
+      run_step(own, static_cast<std::size_t>(now_.group.sum(static_cast<std::int64_t>(items))));
+    } else if constexpr (Parts::is_parallel) {
+      if (is_first) detail::require_same_batch(now_.group, each);
+      const auto fields = with_supplied(each);
+      const BatchCutter<Net> cutter(fixed_dimensions(), fields, step_arguments_);
+      const std::size_t items = cutter.layout().items();
+      run_step(cutter.cut(fields, now_.group.share_of(items)), items);
+    } else {
+      run_step(with_supplied(each), 0);
+    }
+  }
+
+  const Dimensions& fixed_dimensions() { return ModelAccess::state(this->model()).dimensions(); }
+
+  template <class Fields>
+  void run_step(const Fields& fields, [[maybe_unused]] std::size_t items_of_all_ranks) {
+    using Measured = typename Parts::template StepOn<Fields>;
     const auto computed = detail::with_scaled_variables(*this, now_.scalings, [&] {
-      return Step::Run::run(this->model(), Step::fed(fields), step_arguments_);
+      return Measured::Run::run(this->model(), Measured::fed(fields), step_arguments_);
     });
     ++now_.step;
     ++now_.step_in_epoch;
 
-    const auto values = Step::values(computed, fields);
-    training_metrics_.add(values, computed.items);
+    const auto values = Measured::values(computed, fields);
+    if constexpr (Parts::is_parallel) {
+      training_metrics_.template add_together<Net>(now_.group, values,
+                                                   {computed.items, items_of_all_ranks});
+    } else {
+      training_metrics_.add(values, computed.items);
+    }
     now_.figures_are_stale = true;
     note_step_figures(typename Parts::Outputs{}, values);
     hooks_.template call<AfterStep>(seen(), values);
@@ -230,9 +263,9 @@ class Fitting final : public Training<Net, D> {
     if (!stepped_) this->recall_figures();
     if constexpr (Parts::validates) {
       now_.evaluating = true;
-      detail::measure(this->model(), batches_of(hana::front(validations_)->data, now_.epoch),
-                      validation_metrics_, validation_arguments_,
-                      [&] { return hooks_.feeds(seen()); });
+      detail::measure<Parts::is_parallel>(this->model(), hana::front(validations_)->data,
+                                          now_.epoch, validation_metrics_, validation_arguments_,
+                                          [&] { return hooks_.feeds(seen()); });
       now_.evaluating = false;
       validation_metrics_.report(now_.figures, validation_prefix);
       call<AfterEvaluation>();

@@ -31,11 +31,11 @@ struct FitParts {
   template <template <class> class Test>
   static constexpr int count = (int{Test<std::remove_const_t<Extras>>::value} + ... + 0);
 
-  using Keys = std::conditional_t<std::same_as<Named, Names<>>,
-                                  decltype(LossIfAny<Net>{} | Names<Name("train")>{}), Named>;
+  using Keys = TrainingKeys<Net, Named>;
   using Outputs = decltype(with_role<Net, Role::output>(Keys{}));
   using AllHooks = Hooks<Training<Net, D>, Picked<IsHook>>;
   static constexpr bool validates = count<IsValidation> > 0;
+  static constexpr bool is_parallel = has_parallel_action<Net>(Keys{});
 
   /// Validation may come within an epoch, so training then needs metrics of its own.
   static auto training_metrics(Extras&... extras) {
@@ -56,9 +56,12 @@ struct FitParts {
       std::declval<FieldsOf<BatchOf<Source>>>(),
       detail::fields_of(std::declval<Supplier&>().feeds(std::declval<Training<Net, D>&>()))));
 
+  template <class Given>
+  using StepOn =
+      MeasuredRun<Net, D, decltype(Keys{} | typename AllHooks::Fetched{}), TrainingMetrics, Given,
+                  Picked<IsRunArgument>, typename ValidationMetrics::Read>;
   template <class Source = Data>
-  using Step = MeasuredRun<Net, D, decltype(Keys{} | typename AllHooks::Fetched{}), TrainingMetrics,
-                           Fields<Source>, Picked<IsRunArgument>, typename ValidationMetrics::Read>;
+  using Step = StepOn<Fields<Source>>;
 
   template <class Extra>
   static constexpr auto validation_mistake() {
@@ -87,9 +90,11 @@ struct FitParts {
     } else if constexpr (none_has_role<Net, Role::action, Keys>) {
       return Found<NothingTrains<Keys>>{};
     } else {
+      using Uncombined = decltype(ValidationMetrics::combine_mistake());
       using Unsaved = decltype(TrainingMetrics::resume_mistake());
       return detail::first_of(AllHooks::template step_mistake<typename Step<>::template Values<>>(),
                               std::conditional_t<AllHooks::may_resume, Unsaved, Found<Fine>>{},
+                              std::conditional_t<is_parallel, Uncombined, Found<Fine>>{},
                               validation_mistake<Extras>()...);
     }
   }

@@ -26,6 +26,17 @@ constexpr auto to_fetch(Names<Reads...>) {
                  Reads>{});
 }
 
+template <class Net>
+constexpr bool is_over_ranks(const char* name) {
+  const int entry = tables_of<Net>.find(Space::results, name);
+  return entry >= 0 && tables_of<Net>.entries[entry].over_ranks != 0;
+}
+
+struct ItemCounts {
+  std::size_t own;
+  std::size_t of_all_ranks;
+};
+
 /// `Metric` is a reference if the caller keeps it.
 template <class Metric, bool InTraining, auto... Reads>
 struct NamedMetric {
@@ -57,6 +68,10 @@ struct NamedMetric {
       metric.add(get<Reads>(values)...);
     }
   }
+
+  /// Whether all that it reads is of all ranks' items already, in a parallel run.
+  template <class Net>
+  static constexpr bool reads_all_ranks = (is_over_ranks<Net>(Reads.text) && ...);
 
   void report(Figures& figures, std::string_view prefix) {
     if constexpr (requires { metric.value(); }) {
@@ -94,6 +109,13 @@ class MetricSet {
                                                 MetricCannotResume<typename Metrics::Plain>>>{}...);
   }
 
+  static constexpr auto combine_mistake() {
+    return detail::first_of(
+        Found<Fine>{},
+        Found<std::conditional_t<Combinable<typename Metrics::Plain>, Fine,
+                                 MetricCannotCombine<typename Metrics::Plain>>>{}...);
+  }
+
   explicit MetricSet(hana::tuple<Metrics...> metrics) : metrics_(std::move(metrics)) {
     Figures seen;
     hana::for_each(metrics_, [&](const auto& each) {
@@ -108,6 +130,19 @@ class MetricSet {
   void add(const auto& values, std::size_t items) {
     hana::for_each(metrics_, [&](auto& each) { each.add(values, items); });
   }
+  /// Rank 0 carries the state so far into the sum, and the others only this step's part.
+  template <class Net>
+  void add_together(const Group& group, const auto& values, ItemCounts items) {
+    if (group.rank() != 0) reset();
+    hana::for_each(metrics_, [&]<class Each>(Each& each) {
+      if constexpr (Each::template reads_all_ranks<Net>) {
+        if (group.rank() == 0) each.add(values, items.of_all_ranks);
+      } else if (items.own > 0) {
+        each.add(values, items.own);
+      }
+    });
+    detail::combine_over(group, *this);
+  }
   void report(Figures& figures, std::string_view prefix = "") {
     hana::for_each(metrics_, [&](auto& each) { each.report(figures, prefix); });
   }
@@ -118,6 +153,12 @@ class MetricSet {
       if constexpr (Persistent<decltype(each.metric)>) each.metric.persist(saved);
     });
     StateAccess::set_prefix(saved, "");
+  }
+
+  void combine(Totals& totals) {
+    hana::for_each(metrics_, [&](auto& each) {
+      if constexpr (Combinable<decltype(each.metric)>) each.metric.combine(totals);
+    });
   }
 
  private:

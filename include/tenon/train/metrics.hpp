@@ -1,4 +1,4 @@
-// Figures that are gathered over batches. Each has `add`, `reset` and `persist`.
+// Figures that are gathered over batches. Each has `add`, `reset`, `persist` and `combine`.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <tenon/io/saved_state.hpp>
 #include <tenon/io/score.hpp>
 #include <tenon/runtime/arguments.hpp>
+#include <tenon/train/totals.hpp>
 
 namespace tenon {
 
@@ -42,6 +43,10 @@ class RunningMean {
   void persist(SavedState& saved) {
     saved.keep("total", total_);
     saved.keep("weight", weight_);
+  }
+  void combine(Totals& totals) {
+    totals.sum(total_);
+    totals.sum(weight_);
   }
 
  private:
@@ -156,6 +161,7 @@ class TopKAccuracy {
   double value() const { return hits_.value(); }
   void reset() { hits_.reset(); }
   void persist(SavedState& saved) { hits_.persist(saved); }
+  void combine(Totals& totals) { hits_.combine(totals); }
 
  private:
   int k_;
@@ -200,6 +206,7 @@ class ConfusionMatrix {
   }
 
   void reset() { counts_.assign(classes_ * classes_, 0); }
+  void combine(Totals& totals) { totals.sum(counts_); }
 
   void persist(SavedState& saved) {
     // Only the cells in use, since many classes would not fit in a checkpoint's header.

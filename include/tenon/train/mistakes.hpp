@@ -44,6 +44,11 @@ struct MetricCannotResume {
                 "tenon: to resume within an epoch, this metric needs persist(SavedState&); or "
                 "make it a validation_metric");
 };
+template <class... Metric>
+struct MetricCannotCombine {
+  static_assert(never<Metric...>,
+                "tenon: to cover several ranks or clients, this metric needs combine(Totals&)");
+};
 template <class... Argument>
 struct NeedsOneValidation {
   static_assert(never<Argument...>,

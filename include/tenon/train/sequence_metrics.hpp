@@ -111,6 +111,11 @@ class ErrorRate : public SequenceMetric<Metric> {
     saved.keep("edits", counts_.edits);
     saved.keep("length", counts_.length);
   }
+  void combine(Totals& totals) {
+    totals.sum(counts_.pairs);
+    totals.sum(counts_.edits);
+    totals.sum(counts_.length);
+  }
 
  protected:
   EditCounts counts_;
@@ -166,6 +171,7 @@ class TokenMean {
   double value() const { return mean_.value(); }
   void reset() { mean_.reset(); }
   void persist(SavedState& saved) { mean_.persist(saved); }
+  void combine(Totals& totals) { mean_.combine(totals); }
 
  private:
   RunningMean mean_;
@@ -182,6 +188,7 @@ class SequenceAccuracy : public detail::SequenceMetric<SequenceAccuracy> {
   double value() const { return hits_.value(); }
   void reset() { hits_.reset(); }
   void persist(SavedState& saved) { hits_.persist(saved); }
+  void combine(Totals& totals) { hits_.combine(totals); }
 
  private:
   friend SequenceMetric;

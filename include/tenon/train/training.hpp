@@ -29,12 +29,14 @@ struct LoopRecord {
 
   FitOptions limits;
   bool validates = false;
+  Group group;
 
   std::int64_t epoch = 0;
   std::int64_t step = 0;
   std::int64_t step_in_epoch = 0;
   std::int64_t evaluated_at = -1;  // the step of the last `after_figures`
   std::string order;               // of this epoch's batches, as far as they can tell
+  int own_parts = 0;               // the number of ranks, if each has batches of its own
   std::optional<std::int64_t> steps_per_epoch;
 
   Figures figures;
@@ -55,6 +57,7 @@ struct LoopRecord {
     saved.keep("trainer.step_in_epoch", step_in_epoch);
     saved.keep("trainer.evaluated_at", evaluated_at);
     saved.keep("trainer.order", order);
+    saved.keep("trainer.own_parts", own_parts);
   }
 };
 
@@ -74,6 +77,9 @@ class TrainingStatus {
   const FitOptions& limits() const { return loop_.limits; }
   /// Known from the first step on, if the range of batches has a size.
   std::optional<std::int64_t> steps_per_epoch() const { return loop_.steps_per_epoch; }
+
+  /// The ranks that train together. Hooks run on all of them, and see the same figures.
+  const Group& group() const { return loop_.group; }
 
   bool resumed() const { return loop_.resumed_from.has_value(); }
   /// Whether there is validation data, and whether a batch of it is being fed.

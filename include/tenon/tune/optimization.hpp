@@ -21,6 +21,12 @@ struct OptimizeOptions {
   int jobs = 1;
   /// So many end the search with an error. By default 50, unless `trials` or a grid limits it.
   std::optional<std::int64_t> failures_in_a_row{};
+
+  // With either of these, every rank calls `optimize`, on a study with a storage that all reach.
+  /// Each rank runs trials of its own, and its share of `trials`.
+  Group spread_over{};
+  /// All ranks run each trial, so its models train data-parallel. Only rank 0 calls callbacks.
+  Group together_on{};
 };
 
 namespace detail::tune {
@@ -43,10 +49,49 @@ class Optimization {
           "optimize needs trials, total_trials and timeout_seconds from 0, and "
           "failures_in_a_row and jobs from 1");
     }
+    if (options.together_on.size() > 1 && (options.spread_over.size() > 1 || options.jobs > 1))
+      fail("with together_on, trials run one at a time; leave out jobs and spread_over");
+  }
+
+  void run() {
+    const bool is_spread = options_.spread_over.size() > 1;
+    const Group& group = is_spread ? options_.spread_over : team_;
+    Roster* roster = GroupAccess::roster(group);
+    if (roster == nullptr) return run_jobs();
+    group.together([&] {
+      require_one_study(group, *search_);
+      if (is_spread) return run_own_share(group, *roster);
+      if (group.rank() != 0) return follow();
+      run_jobs();
+      static_cast<void>(team_.broadcast(no_more_trials));
+    });
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::int64_t no_more_trials = -1;
+
+  void run_own_share(const Group& group, Roster& roster) try {
+    if (options_.trials) {
+      options_.trials = static_cast<std::int64_t>(
+          group.share_of(static_cast<std::size_t>(*options_.trials)).size());
+    }
+    const Apart apart(roster);
+    run_jobs();
+  } catch (...) {
+    roster.end_job();  // The others might go on for days before they heard of it.
+  }
+
+  /// Rank 0 hears of what the objective throws here, and records it.
+  void follow() {
+    for (std::int64_t number = 0; (number = team_.broadcast(no_more_trials)) != no_more_trials;) {
+      evaluate(static_cast<std::size_t>(number));
+      was_cut_short();
+    }
   }
 
   /// The caller's thread is one of the jobs.
-  void run() {
+  void run_jobs() {
     std::vector<std::thread> others;
     const auto jobs =
         std::min<std::int64_t>(options_.jobs, options_.trials.value_or(options_.jobs));
@@ -62,16 +107,19 @@ class Optimization {
     if (error_) std::rethrow_exception(error_);
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
-
   /// An error of the storage or of a callback stops all jobs.
   void keeping_errors(const std::invocable auto& task) try { task(); } catch (...) {
     const std::scoped_lock guard(mutex_);
     if (!error_) error_ = std::current_exception();
   }
 
-  static bool is_interrupted() { return SignalHandlers::caught() != 0; }
+  bool is_interrupted() const { return SignalHandlers::caught() != 0 || is_team_interrupted_; }
+
+  /// Whether StopOnSignal may have stopped the trial's training, on any of its ranks.
+  bool was_cut_short() {
+    if (team_.sum(is_interrupted() ? 1 : 0) > 0) is_team_interrupted_ = true;
+    return is_team_interrupted_;
+  }
 
   bool may_start() {
     const std::scoped_lock guard(mutex_);
@@ -86,9 +134,9 @@ class Optimization {
     if (!may_start()) return false;
     std::optional<Started> started = search_->start(true, options_.total_trials);
     if (!started) return false;
+    static_cast<void>(team_.broadcast(static_cast<std::int64_t>(started->number)));
     Outcome outcome = evaluate(started->number);
-    // StopOnSignal has cut its training short, so the value means nothing.
-    if (is_interrupted()) outcome = {TrialState::waiting};
+    if (was_cut_short()) outcome = {TrialState::waiting};  // Its value means nothing.
     const TrialRecord record = end(*started, outcome);
     const std::scoped_lock guard(mutex_);
     if (!is_finished(record.state) || error_) return true;
@@ -112,13 +160,15 @@ class Optimization {
   }
 
   Outcome evaluate(std::size_t number) try {
-    Trial trial(search_, number);
-    const double value = objective_(trial);
+    Trial trial(search_, number, team_);
+    const double value = team_.together([&] { return objective_(trial); });
     return trial.outcome(value);
   } catch (const TrialPruned&) {
     return {TrialState::pruned};
-  } catch (const StorageError&) {
-    throw;  // The trial is left to be continued, as if its process had died.
+  } catch (const StorageError& error) {
+    // The trial is left to be continued, as if its process had died. Other ranks took this error
+    // for the trial's, and must hear of it anew.
+    throw StorageError(error);
   } catch (const std::exception& error) {
     return {TrialState::failed, not_a_number, *error.what() == '\0' ? "it threw" : error.what()};
   } catch (...) {
@@ -134,6 +184,8 @@ class Optimization {
 
   std::shared_ptr<Search> search_;
   OptimizeOptions options_;
+  Group team_ = options_.together_on.size() > 1 ? options_.together_on : Group();
+  std::atomic<bool> is_team_interrupted_ = false;
   Objective objective_;
   Callback callback_;
   Clock::time_point began_ = Clock::now();

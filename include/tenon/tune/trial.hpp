@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <ranges>
+#include <tenon/tune/ranks.hpp>
 #include <tenon/tune/suggest.hpp>
 
 namespace tenon {
@@ -101,6 +102,7 @@ class Trial {
   void set_user_attr(const std::string& key, const TrialValue& value) {
     const detail::tune::Json& stored = detail::tune::ValueAccess::json(value);
     detail::tune::require_storable(detail::tune::object_with(key, stored), "a user attribute");
+    if (group_.rank() != 0) return;
     Store::Writer study(search_->store);
     study.append({detail::tune::set_user_attr(running_trial(*study, number_), key, stored)});
   }
@@ -108,8 +110,11 @@ class Trial {
   /// Records how good the trial is after `step`, in place of any earlier report for that step.
   void report(double value, std::int64_t step) {
     if (step < 0) detail::fail("a trial can't report at step ", step, ", which is below 0");
-    Store::Writer study(search_->store);
-    study.append({set_report(running_trial(*study, number_), step, value)});
+    if (group_.rank() == 0) {
+      Store::Writer study(search_->store);
+      study.append({set_report(running_trial(*study, number_), step, value)});
+    }
+    group_.barrier();  // So that `record` shows it on every rank.
     step_ = step;
     verdict_.reset();
   }
@@ -119,7 +124,9 @@ class Trial {
   /// The pruner's verdict on the latest report.
   bool should_prune() {
     if (!step_) return false;
-    if (!verdict_) verdict_ = judge_at(*step_);
+    if (!verdict_)
+      verdict_ = detail::tune::decided_by_first(group_, "should_prune",
+                                                [&, step = *step_] { return judge_at(step); });
     return *verdict_;
   }
 
@@ -142,11 +149,17 @@ class Trial {
   friend Study;
   friend detail::tune::Optimization;
 
-  Trial(std::shared_ptr<detail::tune::Search> search, std::size_t number)
-      : search_(std::move(search)), number_(number), suggestions_(*search_, number) {}
+  Trial(std::shared_ptr<detail::tune::Search> search, std::size_t number, Group group = {})
+      : search_(std::move(search)),
+        number_(number),
+        group_(group),
+        suggestions_(*search_, number) {}
 
   double suggest(const std::string& name, const std::invocable auto& make_domain) try {
-    return suggestions_.suggest(name, make_domain());
+    const Domain domain = make_domain();
+    return detail::tune::decided_by_first(group_,
+                                          detail::join("the parameter ", detail::in_quotes(name)),
+                                          [&] { return suggestions_.suggest(name, domain); });
   } catch (const Domain::Flaw& flaw) {
     detail::fail("cannot suggest ", detail::in_quotes(name), ": ", flaw.what());
   }
@@ -168,6 +181,7 @@ class Trial {
 
   std::shared_ptr<detail::tune::Search> search_;
   std::size_t number_;
+  Group group_;  // that runs it; only rank 0 writes
   detail::tune::Suggestions suggestions_;
   std::optional<std::int64_t> step_;  // of the latest report
   std::optional<bool> verdict_;

@@ -3,7 +3,7 @@
 find_package(Threads REQUIRED)
 
 add_library(cuda_stand_in STATIC calls.cpp cub.cpp cublas_lt.cpp cudnn.cpp kernels.cpp memory.cpp
-                                 streams.cpp)
+                                 nccl.cpp streams.cpp)
 target_compile_features(cuda_stand_in PUBLIC cxx_std_20)
 target_compile_definitions(cuda_stand_in PUBLIC TENON_CUDA_STAND_IN)
 target_include_directories(cuda_stand_in SYSTEM BEFORE PUBLIC include)
