@@ -121,6 +121,8 @@ if(TARGET distributed_tests) # By itself it takes threads for ranks.
     add_mpi_test(distributed_on_${ranks}_ranks
                  ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:distributed_tests>)
   endforeach()
+  add_mpi_test(distributed_on_5_ranks # From 4 on, large sums take another way.
+               ${MPIEXEC_EXECUTABLE} -n 5 $<TARGET_FILE:distributed_tests> "--test-case=large sums*")
   add_mpi_test(distributed_endings ${CMAKE_CURRENT_SOURCE_DIR}/distributed/endings.sh
                ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:distributed_tests>)
 endif()

@@ -38,6 +38,28 @@ TEST_CASE("ranks sum, broadcast, gather and divide") {
   });
 }
 
+TEST_CASE("large sums can be under way at once") {
+  on_each_rank([](const Group& group) {
+    detail::Roster& roster = *detail::GroupAccess::roster(group);
+    std::vector<std::vector<int>> lists;
+    for (const std::size_t length : {20'001U, 3U, 70'000U}) {
+      std::vector<int>& list = lists.emplace_back(length);
+      std::iota(list.begin(), list.end(), group.rank());
+      roster.start_sum(reinterpret_cast<std::byte*>(list.data()), length, ElementType::int32);
+      roster.poll();
+    }
+    roster.wait();
+    for (const std::vector<int>& list : lists) {
+      const int ranks = group.size();
+      std::vector<int> expected(list.size());
+      std::ranges::generate(expected, [&, at = 0]() mutable {
+        return ranks * at++ + ranks * (ranks - 1) / 2;
+      });
+      CHECK((list == expected));
+    }
+  });
+}
+
 TEST_CASE("calls that don't match throw on all ranks, which can then go on") {
   on_each_rank([](const Group& group) {
     CHECK_ERROR("rank 0 is at a barrier, but rank 1 is at a gather",

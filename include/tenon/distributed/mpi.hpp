@@ -34,8 +34,11 @@ class MpiCollectives {
   void start_sum(std::byte* data, std::size_t count, ElementType type) {
     const auto width = static_cast<std::size_t>(element_size(type));
     for (std::size_t first = 0; first < count; first += most_at_once) {
-      MPI_Iallreduce(MPI_IN_PLACE, data + first * width, piece(count - first), datatype(type),
-                     MPI_SUM, ranks_, &requests_.emplace_back());
+      const int length = piece(count - first);
+      const std::span part(data + first * width, static_cast<std::size_t>(length) * width);
+      const void* source = source_for(part);
+      MPI_Iallreduce(source, part.data(), length, datatype(type), MPI_SUM, ranks_,
+                     &requests_.emplace_back());
     }
   }
 
@@ -64,6 +67,15 @@ class MpiCollectives {
 
   static int piece(std::size_t left) { return static_cast<int>(std::min(left, most_at_once)); }
 
+  /// Open MPI sums in place only along a tree, whose root passes all the data log2(ranks) times each
+  /// way. Given a copy, it has each rank sum one part, which it thinks worthwhile from these sizes.
+  const void* source_for(std::span<const std::byte> part) {
+    if (info_.size < 4 || part.size() < 65'536) return MPI_IN_PLACE;
+    if (copies_.size() <= requests_.size()) copies_.resize(requests_.size() + 1);
+    copies_[requests_.size()].assign(part.begin(), part.end());
+    return copies_[requests_.size()].data();
+  }
+
   static MPI_Datatype datatype(ElementType type) {
     if (is_floating(type)) return type == ElementType::float32 ? MPI_FLOAT : MPI_DOUBLE;
     return type == ElementType::int32 ? MPI_INT32_T : MPI_INT64_T;
@@ -72,6 +84,7 @@ class MpiCollectives {
   MPI_Comm ranks_ = MPI_COMM_NULL;
   RankInfo info_;
   std::vector<MPI_Request> requests_;
+  std::vector<std::vector<std::byte>> copies_;  // by request
 };
 
 static_assert(HostCollectives<MpiCollectives>);
