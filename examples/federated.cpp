@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <exception>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <tenon/distributed.hpp>
 #include <tenon/federated.hpp>
@@ -68,6 +69,12 @@ std::vector<Positions> split(const auto& pictures, const FederatedFlags& flags) 
   return split_evenly(labels.size(), flags.clients, seed);
 }
 
+/// The flags that decide which client has which pictures.
+std::string setup_of(const FederatedFlags& flags) {
+  return "--clients " + std::to_string(flags.clients) + " --split " + flags.split + " --alpha " +
+         std::to_string(flags.alpha) + " --seed " + std::to_string(flags.training.seed);
+}
+
 ServerOptimizer server_optimizer(const FederatedFlags& flags) {
   if (flags.server == "adam") return FedAdam{.learning_rate = flags.server_rate.value_or(0.01)};
   if (flags.server == "momentum") return FedAvgM{.learning_rate = flags.server_rate.value_or(0.5)};
@@ -109,6 +116,10 @@ void train(const FederatedFlags& flags) {
 
   const bool saves = !flags.checkpoint.empty();
   FederatedState state = saves ? process.resume(flags.checkpoint) : process.initialize();
+  const std::string setup = setup_of(flags);
+  if (const std::string& first = state.metadata.try_emplace("setup", setup).first->second;
+      first != setup)
+    throw std::runtime_error("to go on with this checkpoint, pass " + first);
   std::optional<RoundLog> log;
   if (world().rank() == 0) log.emplace(flags.csv, state.round());
   while (state.round() < flags.rounds) {
@@ -160,6 +171,7 @@ int main(int argc, char** argv) try {
   app.add_option("--checkpoint", flags.checkpoint,
                  "Saves to this file after each round, and resumes");
   CLI11_PARSE(app, argc, argv);
+  if (flags.csv == flags.checkpoint) throw std::runtime_error("--csv and --checkpoint must differ");
   switch_to(flags.training.device, argv);
   share_cores(app, flags.training);
   train(flags);

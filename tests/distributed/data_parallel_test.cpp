@@ -19,7 +19,7 @@ using support::sorter;
 
 auto own_part(const Group& group, const std::vector<double>& all) {
   const Share share = group.share_of(all.size());
-  return feed<"y">(std::span(all).subspan(share.first, share.size()));
+  return feed<"y">(std::vector(all.data() + share.first, all.data() + share.end));
 }
 
 auto step(auto& model, const auto& items) {
@@ -148,6 +148,14 @@ struct Odd {
     const DataParallel rule(Sgd{.learning_rate = 1});
     action(g, "summed", rule.minimize(sum(miss * miss) * 0.5));
     action(g, "rooted", rule.minimize(sqrt(mean(miss * miss))));
+    auto y = -(miss - parameter<double>(g, shared("w")));
+    action(g, "normalized", rule.minimize(sum(miss * miss / size<double, 0>(miss)) * 0.5));
+    action(g, "scaled", rule.minimize(sum(miss * (y / sum(y)))));
+    auto table = parameter<double>(g, shared("w")) - input<double, batch, steps>(g, "table");
+    action(g, "twice", rule.minimize(sum(sum<0>(table))));
+    auto shares = softmax(stop_gradient(parameter<double, 2>(g, "shares")));
+    action(g, "tasks",
+           rule.minimize(sum(sum<0>(broadcast<batch, 2>(unsqueeze<1>(miss))) * shares)));
     action(g, "worst", rule.minimize(max(-miss)));
     action(g, "slowly", rule.minimize(mean(miss * miss) * 0.5, {.accumulate = 2}));
   }
@@ -164,6 +172,21 @@ TEST_CASE(
     model.run<"rooted">(own_part(group, {1, 2, 3, 4, 5}));
     CHECK_CLOSE(model.get<"w">(), 3 / std::sqrt(11.0));
     model = fresh;
+    model.run<"normalized">(own_part(group, {1, 2, 3, 4, 5}));
+    CHECK_CLOSE(model.get<"w">(), 3.0);
+    model = fresh;
+    model.run<"scaled">(own_part(group, {1, 2, 3, 4, 5}));
+    CHECK_CLOSE(model.get<"w">(), -1.0);
+    model = fresh;
+    model.run<"tasks">(own_part(group, {1, 2, 3, 4, 5}));
+    CHECK_CLOSE(model.get<"w">(), -5.0);
+    model = fresh;
+    // A flat table would not show its steps on a rank with no items.
+    const std::vector flat{
+        record(feed<"y">(std::vector(1, 0.0)), feed<"table">(std::vector(3, 0.0)))};
+    fit<"twice">(model, flat);
+    CHECK_CLOSE(model.get<"w">(), -3.0);
+    model = fresh;
     model.run<"worst">(own_part(group, {1, 2, 3, 4, 5}));
     CHECK_CLOSE(model.get<"w">(), 1.0);
     model = fresh;
@@ -175,6 +198,33 @@ TEST_CASE(
     const std::vector<double> one{1};
     CHECK_ERROR("different actions", group.rank() == 0 ? model.run<"summed">(feed<"y">(one))
                                                        : model.run<"rooted">(feed<"y">(one)));
+  });
+}
+
+/// It has no `batch`, its first input is not for training, and its labels come after an action.
+struct TwoHeads {
+  static constexpr void define(Graph<TwoHeads>& g) {
+    constexpr Dim<"rows"> rows;
+    auto w = parameter<double>(g, "w");
+    output("answer", w * input<double, steps>(g, "query"));
+    const DataParallel rule(Sgd{.learning_rate = 0.1}, {.bucket_bytes = 0});
+    action(g, "one", rule.minimize(mean(square(w - input<double, rows>(g, "y"))) * 0.5));
+    auto logits = broadcast<rows, 3>(parameter<double, 3>(g, "bias"));
+    action(g, "two", rule.minimize(mean(cross_entropy(logits, input<int, rows>(g, "label")))));
+  }
+};
+
+TEST_CASE("the items are those of the loss, and a late check is an error like any other") {
+  on_each_rank([](const Group& group) {
+    Model<TwoHeads> model({.group = group});
+    const auto run = [&](int label) {
+      model.run<"one", "two">(own_part(group, {1, 2, 3, 4, 5}),
+                              feed<"label">(std::vector(group.share_of(5).size(), label)));
+    };
+    CHECK_ERROR("gives 7, which is out of range", run(group.rank() == 1 ? 7 : 0));
+    run(0);
+    CHECK_CLOSE(model.get<"w">(), 0.3);
+    CHECK_CLOSE(model.get<"bias">()[0], 0.2 / 3);
   });
 }
 

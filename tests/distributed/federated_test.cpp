@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <support/variables.hpp>
+#include <tenon/data.hpp>
 #include <tenon/federated.hpp>
 
 #include "networks.hpp"
@@ -137,6 +138,38 @@ TEST_CASE("clients that drop out or return what isn't finite are left out") {
   CHECK(w_after({.min_clients = 3}, {{4}, {8}}) == 0);
 }
 
+TEST_CASE("a lazy client can drop out half-way, and one whose change is huge is rejected") {
+  const Clients clients(3, [](ClientId client) {
+    const auto target = [client](int item) {
+      if (client == 1 && item == 2) throw ClientDroppedOut();
+      return record(feed<"y">(client == 2 ? 1e200 : 1.0));
+    };
+    return dataset_from(std::views::iota(0, 4)).map(target).ignore_errors().batch(2);
+  });
+  FederatedAveraging<Puller> process({.server = FedAdam{}});
+  const RoundReport report = process.next(process.initialize(), clients).report;
+  CHECK(report.dropped == std::vector<ClientId>{1});
+  CHECK(report.rejected == std::vector<ClientId>{2});
+}
+
+struct Minding {
+  static constexpr void define(Graph<Minding>& g) {
+    auto least = state<double>(g, "least", init::constant(std::numeric_limits<double>::infinity()));
+    auto y = input<double, batch>(g, "y");
+    auto last = carried<double, batch>(g, "last");
+    action(g, "train", assign(least, minimum(least, min(y))), assign(last, y));
+  }
+};
+
+TEST_CASE("state may start infinite, and no client's carried state is left in the model") {
+  FederatedAveraging<Minding> process;
+  const FederatedState start = process.initialize();
+  const std::string before = bits_of(process.model(start));
+  CHECK(process.model(process.next(start, clients_with({{2, 3}, {4, 5}})).state).get<"least">() ==
+        3);
+  CHECK(bits_of(process.model(start)) == before);
+}
+
 TEST_CASE("samples are even and repeatable, and availability follows the day") {
   const auto all = clients_with(Targets(1000));
   std::vector<int> picks(10);
@@ -238,7 +271,7 @@ TEST_CASE("a state's file holds a model's weights, and nothing else is taken for
   CHECK(model.get<"w">() == 2);
   save(model, scratch / "model");
   CHECK_ERROR("it is no federated state", process.resume(scratch / "model"));
-  CHECK_ERROR("server.w.momentum_buffer", FederatedAveraging<Puller>().load(scratch / "state"));
+  CHECK_ERROR("another kind of server", FederatedAveraging<Puller>().load(scratch / "state"));
   CHECK_ERROR("another kind of server", FederatedAveraging<Puller>().next(stored, clients));
   CHECK_ERROR("not of this process's model", process.next(FederatedState(), clients));
 }
@@ -250,11 +283,17 @@ TEST_CASE("wrong options, and faults in a client's data, are errors") {
   const Clients clients(
       9, [](ClientId client) { return shared_targets({1}).batches(client < 4 ? 1 : 0); });
   FederatedAveraging<Puller> process({.workers = 3});
+  Profile profile;
+  CHECK_ERROR("for one worker", process.next(process.initialize(), clients, profiled(profile)));
+  CHECK_ERROR("not its kind", process.set_server(FedAdam{}));
   CHECK_ERROR("client 4: the batch size is 0", process.next(process.initialize(), clients));
   on_each_rank([&](const Group& group) {
     FederatedAveraging<Puller> shared({.group = group});
     CHECK_ERROR("client 4: the batch size is 0",
                 shared.next(shared.initialize(), clients.only({0, 4})));
+    if (group.rank() == 0) shared.set<"train.mu">(1);
+    CHECK_ERROR("different options, seeds or rates", shared.next(shared.initialize(), clients));
+    shared.set<"train.mu">(1);
     CHECK_ERROR("different clients",
                 shared.next(shared.initialize(), clients.only({group.rank()})));
   });

@@ -194,6 +194,50 @@ TEST_CASE("shards that make another number of steps start the epoch again") {
   });
 }
 
+struct RateOnFirstRank {
+  static void after_step(TrainingStatus& status) {
+    if (status.group().rank() == 0) status.write("", 0.5);
+  }
+};
+
+TEST_CASE("schedules follow a rate that rank 0 sets, and epochs that have become shorter") {
+  on_each_rank([](const Group& group) {
+    Model<SharedAverager> model({.group = group});
+    fit(model, shared_targets({1, 1}).batches(1), RateOnFirstRank{}, WarmUp{.steps = 4});
+    CHECK_CLOSE(model.get<"w">(), 0.025 + 0.25 * 0.975);
+
+    const auto shrinking = [](std::int64_t epoch) {
+      return shared_targets({1, 1, 1}).batches(epoch == 0 ? 1 : 3);
+    };
+    // The last step is number 3 of 4.
+    CHECK(fit(model, shrinking, {.epochs = 2}, CosineDecay{}).figures["train.learning_rate"] ==
+          doctest::Approx(0.5 * CosineDecay{.steps = 4}(3)));
+
+    const auto later = shared_targets(std::vector(group.rank() == 0 ? 5 : 6, 1.0));
+    CHECK_ERROR("the ranks have different batches", fit(model, later.batches(3)));
+  });
+}
+
+struct Summing {
+  static constexpr void define(Graph<Summing>& g) {
+    auto so_far = carried<double, batch>(g, "so_far");
+    auto total = so_far + input<double, batch>(g, "y");
+    auto loss = mean(square(with_update(total, assign(so_far, total)) - parameter<double>(g, "w")));
+    output("loss", loss);
+    action(g, "train", DataParallel(Sgd{.learning_rate = 0}).minimize(loss));
+  }
+};
+
+TEST_CASE("carried state stays with its item when the batch shrinks") {
+  on_each_rank([](const Group& group) {
+    const std::vector batches{record(feed<"y">(std::vector{1.0, 2.0, 3.0, 4.0, 5.0, 6.0})),
+                              record(feed<"y">(std::vector{0.0, 0.0, 0.0}))};
+    Model<Summing> model({.group = group});
+    CHECK(fit(model, batches).figures["loss"] == doctest::Approx((91 + 14) / 9.0));
+    CHECK(evaluate(model, batches)["loss"] == doctest::Approx((91 + 14) / 9.0));
+  });
+}
+
 struct Thrower {
   static void after_step(TrainingStatus& status) {
     if (status.group().rank() == 1) detail::fail("the disk is full");

@@ -52,9 +52,8 @@ TEST_CASE("large sums can be under way at once") {
     for (const std::vector<int>& list : lists) {
       const int ranks = group.size();
       std::vector<int> expected(list.size());
-      std::ranges::generate(expected, [&, at = 0]() mutable {
-        return ranks * at++ + ranks * (ranks - 1) / 2;
-      });
+      std::ranges::generate(
+          expected, [&, at = 0]() mutable { return ranks * at++ + ranks * (ranks - 1) / 2; });
       CHECK((list == expected));
     }
   });
@@ -87,6 +86,27 @@ TEST_CASE("work that throws on one rank throws on all, wherever they are in it")
       }
       CHECK(message == (group.rank() == 1 ? "no luck" : "tenon: rank 1 failed: no luck"));
     }
+    CHECK(group.sum(1) == group.size());
+  });
+}
+
+TEST_CASE("ranks stay in step if only some catch an error, or only some begin the work") {
+  on_each_rank([](const Group& group) {
+    const auto fails = [&] {
+      group.together([&] {
+        if (group.rank() == 1) detail::fail("no luck");
+      });
+    };
+    for (const int catcher : {0, 1}) {
+      CHECK_ERROR("no luck", group.together([&] {
+        group.rank() == catcher ? (void)support::error_of(fails) : fails();
+      }));
+      CHECK(group.sum(1) == group.size());
+    }
+    CHECK_ERROR("out of step", group.rank() == 0 ? group.together([&] { (void)group.gather(""); })
+                                                 : group.barrier());
+    CHECK_ERROR("rank 0 is at the end of its work",
+                group.rank() == 0 ? group.together([] {}) : group.barrier());
     CHECK(group.sum(1) == group.size());
   });
 }

@@ -42,6 +42,18 @@ TEST_CASE("trials are spread over ranks, and their models stay apart") {
     for (const TrialRecord& trial : study.trials())
       CHECK(trial.value.value_or(-1) == doctest::Approx(3 * trial.params.at("rate").as<double>()));
 
+    group.barrier();
+
+    // Under mpirun a model would join the world, where other ranks have other trials.
+    study.optimize(
+        [](Trial& trial) {
+          Model<SharedAverager> model;
+          model.run<"train">(feed<"y">(std::vector{static_cast<double>(trial.number())}));
+          CHECK_CLOSE(model.get<"w">(), 0.1 * static_cast<double>(trial.number()));
+          return 0;
+        },
+        {.trials = 1});
+
     Study in_memory;
     CHECK_ERROR("a .storage that all can reach",
                 in_memory.optimize(objective, {.trials = 1, .spread_over = group}));

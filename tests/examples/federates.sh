@@ -20,6 +20,7 @@ for split in shards dirichlet; do
   diff unbroken.csv broken.csv
 done
 
-echo "my,own,table" >other.csv
-"${train[@]}" --csv other.csv 2>&1 | grep "is another table" || ((PIPESTATUS[1] == 0))
-[[ $(<other.csv) == my,own,table ]]
+# The table of the first split could not be continued by the second, and was kept.
+(($(wc -l <broken.csv.1) == 4))
+if "${train[@]}" --checkpoint shards --server adam 2>refusal; then exit 1; fi
+grep "pass --clients 100 --split shards" refusal

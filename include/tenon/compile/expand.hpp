@@ -30,7 +30,7 @@ class Expansion {
       if (entry.role == Role::output || entry.role == Role::action)
         entry.node = renamed_[entry.node];
     }
-    if (graph_.tables.has_parallel_action()) {
+    if (is_parallel_) {
       for (Entry& entry : graph_.tables.entries) {
         if (entry.role == Role::output) entry.over_ranks = over_ranks_.output(entry.node);
       }
@@ -142,6 +142,7 @@ class Expansion {
   constexpr Value expand_minimize(int id) {
     const Node& marker = source_.nodes[id];
     const auto [action, parallel] = AttributePair::of(marker.attribute);
+    if (parallel == 0 && is_parallel_) graph_.report(Problem::unwrapped_optimizer, action);
     const Differentiation& gradients =
         differentiated(parallel != 0 ? over_ranks_.objective(operand(id, 0)) : operand(id, 0));
     graph_.origin = from_optimizer;
@@ -171,6 +172,7 @@ class Expansion {
   Vec<int> renamed_;
   Vec<bool> relaid_{source_.nodes.size};  // whether a node became a Relayout, or a Part of one
   bool any_loop_ = false;
+  bool is_parallel_ = graph_.tables.has_parallel_action();
   OverRanks over_ranks_{graph_};
   Differentiation gradients_;
   int loss_ = 0;

@@ -1,11 +1,12 @@
 // Makes a loss or an output into the one of all ranks' items together.
 //
 // Averaging the ranks' means would be wrong if they have unequal numbers of items, or of tokens. So
-// each sum and count along the items becomes a sum over ranks too, and what is computed from such
-// totals is computed again. A scalar that is not made of totals is averaged, weighted by items.
+// each total, which is what grows in step with the items, becomes a sum over ranks, and what is
+// computed from totals is computed again. A scalar that is not made of totals is averaged, weighted
+// by items.
 #pragma once
 
-#include <tenon/graph/items.hpp>
+#include <tenon/compile/item_scaling.hpp>
 #include <tenon/ops/all_reduce.hpp>
 
 namespace tenon::detail {
@@ -16,6 +17,11 @@ class OverRanks {
 
   /// The same on every rank. The gradients of `objective` add up over the ranks to those of it.
   constexpr Value loss(Value local) {
+    ItemScalings its_own(local);
+    if (known_.size == 0 || its_own.dimensions() != scalings_.dimensions()) {
+      scalings_ = std::move(its_own);
+      known_ = Vec<Known>(1);
+    }
     study_up_to(local.id);
     return rebuilt(local.id);
   }
@@ -34,31 +40,15 @@ class OverRanks {
   static constexpr ElementType wide = ElementType::float64;
 
   struct Known {
-    bool sees_items;
     bool is_total;
     bool has_total;  // it is one, or can be computed again from some
     int shared;      // the node with its value over all ranks
   };
 
-  constexpr bool counts_items(int shape, Axes axes) const {
-    const Extents& extents = graph_->tables.shapes[shape];
-    for (int axis = 0; axis < extents.rank; ++axis) {
-      if (has_axis(axes, axis) && extents.extent[axis] < 0 &&
-          (graph_->tables.symbols.data[~extents.extent[axis]].dimensions & item_dimensions_) != 0)
-        return true;
-    }
-    return false;
-  }
-
-  constexpr bool is_alike_on_all_ranks(int id) const {
-    const Node& node = graph_->nodes[graph_->storage(id)];
-    return node.kind == Kind::variable || node.kind == Kind::literal;
-  }
-
   /// The others of an After are effects.
   static constexpr int values_used(const Node& node) { return is<After>(node) ? 1 : node.count; }
 
-  constexpr bool follows_totals(int id) const {
+  constexpr bool follows_totals(int id) {
     const Node& node = graph_->nodes[id];
     const bool is_plain = is_view(node.kind) || reads_in_step(node.kind) ||
                           node.kind == Kind::forward || node.kind == Kind::by_mode;
@@ -67,7 +57,7 @@ class OverRanks {
       const int operand = graph_->operand(id, k);
       if (known_[operand].has_total) {
         any = true;
-      } else if (graph_->nodes[operand].shape != 0 && !is_alike_on_all_ranks(operand)) {
+      } else if (graph_->nodes[operand].shape != 0 && !scalings_[operand].is_alike) {
         return false;
       }
     }
@@ -75,37 +65,17 @@ class OverRanks {
   }
 
   constexpr void study_up_to(int last) {
-    if (known_.size == 0) {
-      known_.push({});
-      varying_ = ~graph_->tables.variable_dimensions();
-      items_ = item_axis(graph_->tables);
-      if (items_.shape >= 0) {
-        const Index extent = graph_->tables.shapes[items_.shape].extent[items_.axis];
-        item_dimensions_ = graph_->tables.symbols.data[~extent].dimensions & varying_;
-      }
-    }
     for (int id = known_.size; id <= last; ++id) {
       const Node& node = graph_->nodes.data[id];
-      const DimensionSet dimensions =
-          node.shape == 0 ? 0 : graph_->tables.dimensions_of(node.shape);
-      Known now{(dimensions & item_dimensions_) != 0, false, false, 0};
-      for (int k = 0; k < node.count && !now.sees_items; ++k)
-        now.sees_items = known_.data[graph_->operands.data[node.first + k]].sees_items;
-      // A gradient's sums have a rank's own count inside them.
-      if (node.origin == 0 && node.region == 0 && (dimensions & varying_) == 0) {
-        now.is_total = is_total(id);
-        now.has_total = now.is_total || follows_totals(id);
+      Known now{};
+      // A gradient stays each rank's own.
+      if (node.origin == 0 && node.region == 0 && !scalings_.varies(node.shape)) {
+        const bool follows = follows_totals(id);
+        now.is_total = !follows && scalings_[id].degree == 1;
+        now.has_total = follows || now.is_total;
       }
       known_.push(now);
     }
-  }
-
-  constexpr bool is_total(int id) const {
-    const Node& node = graph_->nodes[id];
-    const AttributePair counted = AttributePair::of(node.attribute);
-    if (node.kind == Kind::size) return counts_items(counted.low, static_cast<Axes>(counted.high));
-    return is<Sum>(node) && counts_items(graph_->nodes[graph_->operand(id, 0)].shape,
-                                         static_cast<Axes>(node.attribute));
   }
 
   /// Ascending, the nodes that `root` needs anew.
@@ -130,29 +100,31 @@ class OverRanks {
     graph_->origin = from_optimizer;
     const Vec<int> nodes = to_rebuild(root);
     Vec<Value> own(nodes.size);
+    const ItemAxis items = scalings_.items();
     Value own_items;
     for (int i = 0; i < nodes.size; ++i) {
       const Value x{graph_, nodes[i]};
       const Known& known = known_[x.id];
       const bool is_averaged =
-          !known.has_total && is_floating(x.type()) && !is_alike_on_all_ranks(x.id);
+          !known.has_total && is_floating(x.type()) && !scalings_[x.id].is_alike;
       if (known.is_total || is_averaged) own[i] = convert(x, wide);
-      if (!is_averaged || !known.sees_items) continue;
-      if (!own_items) own_items = count(graph_, wide, items_.shape, axis_bit(items_.axis));
+      if (!is_averaged || !scalings_[x.id].sees_items) continue;
+      if (!own_items) own_items = count(graph_, wide, items.shape, axis_bit(items.axis));
       own[i] = own[i] * own_items;
     }
     const Value all_ranks = ranks();
     const Value all_items =
         own_items ? after(AllReduce::record(own_items, AllReduce::never_early, all_ranks),
-                          on_some_rank(items_.shape, {static_cast<int>(axis_bit(items_.axis)), 1}))
+                          on_some_rank(items.shape, {static_cast<int>(axis_bit(items.axis)), 1}))
                   : Value{};
     for (int i = 0; i < nodes.size; ++i) {
       Value x{graph_, nodes[i]};
       const Known known = known_[x.id];
       if (own[i]) {
         const Value total = AllReduce::record(own[i], AllReduce::never_early, all_ranks);
-        x = convert(known.is_total ? total : total / (known.sees_items ? all_items : all_ranks),
-                    x.type());
+        x = convert(
+            known.is_total ? total : total / (scalings_[x.id].sees_items ? all_items : all_ranks),
+            x.type());
       } else if (known.has_total) {
         x = computed_again(x.id);
       }
@@ -171,7 +143,7 @@ class OverRanks {
       const AttributePair wanted = AttributePair::of(used.attribute);
       operands[k] = k < values_used(node) ? known_[operand].shared : operand;
       if (is<RequireItems>(used) && wanted.high == 1 &&
-          counts_items(used.shape, static_cast<Axes>(wanted.low))) {
+          scalings_.counts_items(used.shape, static_cast<Axes>(wanted.low))) {
         graph_->site = used.site;
         operands[k] = on_some_rank(used.shape, wanted).id;
       }
@@ -192,9 +164,7 @@ class OverRanks {
 
   Recorder* graph_;
   Vec<Known> known_;
-  DimensionSet varying_ = 0;
-  ItemAxis items_;
-  DimensionSet item_dimensions_ = 0;
+  ItemScalings scalings_;
   Value ranks_;
 };
 

@@ -14,7 +14,10 @@ namespace tenon {
 
 namespace detail {
 struct Origin;
-}
+
+/// What a dataset lets through as it is, since it is no record's fault.
+struct Interruption : std::exception {};
+}  // namespace detail
 
 struct RecordFault {
   /// Empty if the record comes from no file.
@@ -81,6 +84,8 @@ struct Origin {
   /// Calls `work`, and blames the record for what it throws. A lack of memory is no record's fault.
   decltype(auto) blame(const std::invocable auto& work) const try {
     return work();
+  } catch (const Interruption&) {
+    throw;
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {

@@ -84,7 +84,8 @@ class DataParallel {
 template <class Net, Device D>
 void synchronize(Model<Net, D>& model) {
   auto& workspace = detail::ModelAccess::workspace(model);
-  if (auto* exchange = workspace.exchange()) exchange->align(workspace.state(), true);
+  if (auto* exchange = workspace.exchange())
+    exchange->align(workspace.state(), detail::Aligned::everything);
 }
 
 }  // namespace tenon

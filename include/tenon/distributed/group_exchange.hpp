@@ -1,7 +1,7 @@
 // A model's side of data-parallel training.
 //
 // A run has two roll calls. The first finds out whether the ranks' variables still agree. The
-// second comes before the first sum, when all data have been checked and nothing is written yet. Up
+// second comes before the first sum, when data have been checked and nothing is written yet. Up
 // to there, a failure on one rank makes all throw and changes no model. After it, it ends the job.
 #pragma once
 
@@ -20,10 +20,11 @@ class GroupExchange final : public Exchange<D> {
 
   const Group& group() const override { return group_; }
 
-  void align(State<D>& state, bool everything) override {
-    const bool is_fresh =
-        meet(state, "the broadcast of a model's state", everything, 0).was_broadcast;
-    if (!is_fresh) detail::broadcast_variables(*roster_, state, false);
+  void align(State<D>& state, Aligned which) override {
+    const Meeting met =
+        meet(state, "the broadcast of a model's state", which == Aligned::everything, 0);
+    if (which == Aligned::state && !met.was_broadcast)
+      detail::broadcast_variables(*roster_, state, false);
   }
 
   void begin(State<D>& state, const Plan& plan, const BoundPlan& bound) override {
@@ -31,7 +32,7 @@ class GroupExchange final : public Exchange<D> {
       roster_->fail_everywhere(bound.lack_of_items);
     offers_ = 0;
     for (const Step& step : plan.steps) {
-      if (step.kind == StepKind::offer)
+      if (step.kind == StepKind::offer || (step.kind == StepKind::wait && offers_ != 0))
         offers_ = offers_ * hash_factor + static_cast<std::uint64_t>(step.origin) + 1;
     }
   }
@@ -54,10 +55,26 @@ class GroupExchange final : public Exchange<D> {
     if (sums_) sums_->wait();
   }
 
-  void end() override { sums_.reset(), is_committed_ = false; }
+  /// A check may come after the first sum, if its loss or output was declared after an action.
+  void pause() override {
+    if (sums_) sums_->wait();
+    is_committed_ = false;
+  }
+  void resume() override {
+    if (!sums_) return;
+    roster_->roll_call("the sums of a training step");
+    is_committed_ = true;
+  }
+
+  void end() override {
+    sums_.reset();
+    buckets_[0] = buckets_[1] = {};
+    is_committed_ = false;
+  }
 
   void give_up() override {
     if (is_committed_) roster_->end_job();
+    end();
     roster_->announce_failure();
   }
 

@@ -33,11 +33,11 @@ inline constexpr std::uint64_t fingerprint_of = fingerprint(result_of<Recording<
 template <class Net, Device D>
 struct Joining {
   static std::shared_ptr<Exchange<D>> join(ModelOptions& options) {
-    const Group group = options.group ? *options.group : world();
+    const Group named = options.group ? *options.group : world();
+    options.device_index = device_of_rank<D>(options, named);
+    const Group group = options.group ? named : DefaultGroup::current().value_or(named);
     const Roster* roster = GroupAccess::roster(group);
-    if (roster == nullptr) return nullptr;
-    options.device_index = device_of_rank<D>(options, group);
-    if (roster->apart_for != nullptr) return nullptr;
+    if (roster == nullptr || roster->apart_for != nullptr) return nullptr;
     options.rank = options.rank * static_cast<std::uint64_t>(group.size()) +
                    static_cast<std::uint64_t>(group.rank());
     return std::make_shared<GroupExchange<D>>(group, fingerprint_of<Net>);

@@ -67,8 +67,9 @@ class MpiCollectives {
 
   static int piece(std::size_t left) { return static_cast<int>(std::min(left, most_at_once)); }
 
-  /// Open MPI sums in place only along a tree, whose root passes all the data log2(ranks) times each
-  /// way. Given a copy, it has each rank sum one part, which it thinks worthwhile from these sizes.
+  /// Open MPI sums in place only along a tree, whose root passes all the data log2(ranks) times
+  /// each way. Given a copy, it has each rank sum one part, which it thinks worthwhile from these
+  /// sizes.
   const void* source_for(std::span<const std::byte> part) {
     if (info_.size < 4 || part.size() < 65'536) return MPI_IN_PLACE;
     if (copies_.size() <= requests_.size()) copies_.resize(requests_.size() + 1);

@@ -29,14 +29,4 @@ constexpr ItemAxis item_axis(const TablesOf<List>& tables, const Entries& entrie
   return leading;
 }
 
-/// The same, of all inputs.
-template <template <class> class List>
-constexpr ItemAxis item_axis(const TablesOf<List>& tables) {
-  Vec<int> inputs;
-  for (int i = 0; i < tables.entries.size; ++i) {
-    if (tables.entries[i].role == Role::input) inputs.push(i);
-  }
-  return detail::item_axis(tables, inputs);
-}
-
 }  // namespace tenon::detail

@@ -120,6 +120,7 @@ enum class Problem : std::uint8_t {
   unknown_scope,
   scopes_differ,
   sparse_rows,
+  unwrapped_optimizer,
   out_of_range,
 };
 

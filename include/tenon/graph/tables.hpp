@@ -144,6 +144,13 @@ struct TablesOf {
     return entry.carried != Mode::automatic && shapes.data[entry.shape].extent[0] < 0;
   }
 
+  constexpr bool has_carried_state() const {
+    for (const Entry& entry : entries) {
+      if (entry.carried != Mode::automatic) return true;
+    }
+    return false;
+  }
+
   constexpr bool has_parallel_action() const {
     for (const Entry& entry : entries) {
       if (entry.parallel) return true;

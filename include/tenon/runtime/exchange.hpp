@@ -8,6 +8,8 @@
 
 namespace tenon::detail {
 
+enum class Aligned : std::uint8_t { nothing, state, everything };
+
 /// Copies of a model share one, as they share their group.
 template <Device D>
 class Exchange {
@@ -19,9 +21,9 @@ class Exchange {
 
   virtual const Group& group() const = 0;
 
-  /// Gives all ranks the Role::state of rank 0; and all else too if that is asked for, or if any
-  /// rank's variables were set from outside.
-  virtual void align(State<D>& state, bool everything) = 0;
+  /// Gives all ranks these variables of rank 0; and all of them, if any rank's were set from
+  /// outside.
+  virtual void align(State<D>& state, Aligned which) = 0;
 
   // The rest is for a run that has `offer` steps.
   virtual void begin(State<D>& state, const Plan& plan, const BoundPlan& bound) = 0;
@@ -29,9 +31,30 @@ class Exchange {
                      Index bucket_bytes) = 0;
   virtual void poll() = 0;
   virtual void await(D& device) = 0;
+  /// Around a check of data.
+  virtual void pause() = 0;
+  virtual void resume() = 0;
   virtual void end() = 0;
   /// In a handler, when this rank can't finish the run.
   virtual void give_up() = 0;
+};
+
+/// While one lives, the models that this thread makes join its group rather than the world. Ranks
+/// that run different trials would otherwise sum their gradients.
+class DefaultGroup {
+ public:
+  explicit DefaultGroup(Group group) : outer_(std::exchange(current(), group)) {}
+  DefaultGroup(const DefaultGroup&) = delete;
+  DefaultGroup& operator=(const DefaultGroup&) = delete;
+  ~DefaultGroup() { current() = outer_; }
+
+  static std::optional<Group>& current() {
+    thread_local std::optional<Group> group;
+    return group;
+  }
+
+ private:
+  std::optional<Group> outer_;
 };
 
 /// Each rank of a host takes the next GPU. A launcher that shows each only one has chosen already.

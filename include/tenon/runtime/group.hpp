@@ -94,18 +94,22 @@ class Group {
   /// with the message of a rank that had one.
   template <std::invocable Work>
   auto together(Work&& work) const {
-    try {
-      if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
-        std::forward<Work>(work)();
-        conclude();
-      } else {
-        auto result = std::forward<Work>(work)();
-        conclude();
-        return result;
+    if (roster_ != nullptr) roster_->begin_work();
+    const auto guarded = [&] {
+      try {
+        return std::forward<Work>(work)();
+      } catch (...) {
+        end_work(true);
+        throw;
       }
-    } catch (...) {
-      if (roster_ != nullptr) roster_->announce_failure();
-      throw;
+    };
+    if constexpr (std::is_void_v<std::invoke_result_t<Work>>) {
+      guarded();
+      end_work(false);
+    } else {
+      auto result = guarded();
+      end_work(false);
+      return result;
     }
   }
 
@@ -113,8 +117,8 @@ class Group {
   friend detail::GroupAccess;
 
   RankInfo info() const { return roster_ != nullptr ? roster_->info : RankInfo{}; }
-  void conclude() const {
-    if (roster_ != nullptr) roster_->roll_call("the end of its work");
+  void end_work(bool has_failed) const {
+    if (roster_ != nullptr) roster_->end_work(has_failed);
   }
 
   detail::Roster* roster_ = nullptr;

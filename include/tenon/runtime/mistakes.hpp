@@ -64,6 +64,12 @@ struct ScopesDiffer {
                 "tenon: the source scope lacks this variable, or has it in another shape or type");
 };
 template <class... NameAndLine>
+struct UnwrappedOptimizer {
+  static_assert(never<NameAndLine...>,
+                "tenon: this optimizer needs DataParallel, since another has it; otherwise the "
+                "ranks' weights would drift apart");
+};
+template <class... NameAndLine>
 struct SparseRows {
   static_assert(never<NameAndLine...>,
                 "tenon: a sparse embedding's weight can only be looked up, and its gradient can't "
@@ -219,6 +225,8 @@ constexpr auto recorded_mistake() {
       return typename Shown::template as<UnknownScope>{};
     } else if constexpr (problem == Problem::scopes_differ) {
       return typename Shown::template as<ScopesDiffer>{};
+    } else if constexpr (problem == Problem::unwrapped_optimizer) {
+      return typename Shown::template as<UnwrappedOptimizer>{};
     } else if constexpr (problem == Problem::sparse_rows) {
       return typename Shown::template as<SparseRows>{};
     } else {

@@ -3,12 +3,14 @@
 // for the same thing. A rank that fails or ends answers one too, so nobody waits for it in vain.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -70,15 +72,8 @@ class Roster {
     if (apart_for != nullptr) fail("the ranks can't meet for ", purpose, " while ", apart_for);
     if (has_left_) fail("the ranks can't meet for ", purpose, ", since their job has ended");
     if (answer(mixed(size, purpose), votes)) return votes;
-    const std::vector<std::string> all =
-        gather(size == 0 ? join("is at ", purpose) : join("is at ", purpose, " ", size));
-    for (std::size_t rank = 0; rank < all.size(); ++rank) {
-      if (all[rank].starts_with(failed)) fail_everywhere(join("rank ", rank, " ", all[rank]));
-    }
-    std::size_t other = 1;
-    while (other + 1 < all.size() && all[other] == all[0]) ++other;
-    fail_everywhere(join("the ranks are out of step: rank 0 ", all[0], ", but rank ", other, " ",
-                         all[other], "; every rank must make the same calls in the same order"));
+    fail_everywhere(trouble_in(compare_notes(
+        Stance::at, size == 0 ? join("is at ", purpose) : join("is at ", purpose, " ", size))));
   }
 
   /// For an error that every rank throws now, so that none announces it to the others.
@@ -86,16 +81,36 @@ class Roster {
     try {
       fail(cause);
     } catch (...) {
-      known_ = std::current_exception();
+      heard_ = std::current_exception();
       throw;
     }
   }
 
   /// In a handler: makes the other ranks throw too, at their next roll call.
   void announce_failure() {
-    if (known_ == std::current_exception() || apart_for != nullptr || has_left_) return;
-    known_ = std::current_exception();
-    if (Votes none{}; !answer(mixed(0, failed), none)) gather(join(failed, current_failure()));
+    if (heard_ == std::current_exception() || !can_meet()) return;
+    if (Votes none{}; !answer(mixed(0, "a failure"), none))
+      compare_notes(Stance::failed, current_failure());
+  }
+
+  void begin_work() { ++depth_; }
+
+  /// Waits until all ranks are at the end of this work, and until then makes their roll calls
+  /// throw. With `has_failed` it is in a handler. Otherwise it throws if another rank has failed.
+  void end_work(bool has_failed) {
+    Stance stance = Stance::at;
+    if (has_failed) stance = heard_ == std::current_exception() ? Stance::heard : Stance::failed;
+    const std::string text = has_failed ? current_failure() : "is at the end of its work";
+    std::vector<Note> notes;
+    // A rank that is not within this work will never come to its end.
+    for (bool waits = can_meet() && !(has_failed && least_depth_ < depth_); waits;) {
+      Votes failures{has_failed ? 1 : 0};
+      const bool all_here = answer(mixed(static_cast<std::uint64_t>(depth_), "the end"), failures);
+      notes = all_here && failures[0] == 0 ? std::vector<Note>() : compare_notes(stance, text);
+      waits = !all_here && least_depth_ == depth_;
+    }
+    --depth_;
+    if (!has_failed && !notes.empty()) fail_everywhere(trouble_in(notes));
   }
 
   /// In a handler, when no roll call can tell the others.
@@ -109,9 +124,10 @@ class Roster {
   /// Returns when all ranks have ended. Until then, it makes their roll calls throw.
   void leave() {
     constexpr std::string_view ended = "has ended";
+    depth_ = 0;
     for (Votes none{}; !has_left_; none = {}) {
       has_left_ = answer(mixed(0, ended), none);
-      if (!has_left_) gather(ended);
+      if (!has_left_) compare_notes(Stance::at, ended);
     }
   }
 
@@ -137,19 +153,53 @@ class Roster {
   }
 
  private:
-  static constexpr std::string_view failed = "failed: ";
+  /// What a rank says when a roll call has failed. It may have an error of its own, or another's.
+  enum class Stance : std::uint8_t { at, failed, heard };
+  struct Note {
+    Stance stance;
+    std::string text;
+  };
 
   virtual void abort() = 0;
+
+  bool can_meet() const { return apart_for == nullptr && !has_left_; }
+
+  std::vector<Note> compare_notes(Stance stance, std::string_view text) {
+    std::vector<Note> notes;
+    least_depth_ = depth_;
+    for (const std::string& each : gather(join(static_cast<int>(stance), depth_, " ", text))) {
+      notes.push_back({static_cast<Stance>(each[0] - '0'), each.substr(each.find(' ') + 1)});
+      least_depth_ = std::min(least_depth_, std::stoi(each.substr(1)));
+    }
+    return notes;
+  }
+
+  static std::string trouble_in(const std::vector<Note>& notes) {
+    for (std::size_t rank = 0; rank < notes.size(); ++rank) {
+      if (notes[rank].stance == Stance::failed)
+        return join("rank ", rank, " failed: ", notes[rank].text);
+    }
+    for (const Note& note : notes) {
+      if (note.stance == Stance::heard) return note.text;
+    }
+    std::size_t other = 1;
+    while (other + 1 < notes.size() && notes[other].text == notes[0].text) ++other;
+    return join("the ranks are out of step: rank 0 ", notes[0].text, ", but rank ", other, " ",
+                notes[other].text, "; every rank must make the same calls in the same order");
+  }
 
   bool answer(std::uint64_t digest, Votes& votes) {
     const std::int64_t own = vote_for(digest);
     std::array call{own, votes[0], votes[1], votes[2]};
     sum(call.data(), call.size());
     votes = {call[1], call[2], call[3]};
+    least_depth_ = std::numeric_limits<int>::max();
     return is_unanimous(own, call[0]);
   }
 
-  std::exception_ptr known_;  // the latest failure that all ranks have heard of
+  std::exception_ptr heard_;                           // the latest error that a roll call threw
+  int depth_ = 0;                                      // of nested work
+  int least_depth_ = std::numeric_limits<int>::max();  // of any rank, if the last roll call failed
   bool has_left_ = false;
 };
 

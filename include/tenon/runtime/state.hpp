@@ -98,6 +98,13 @@ class State {
     upload(entry, old.data(), before);
   }
 
+  /// Leaves the variables that grow as in a new model.
+  void drop_grown_rows() {
+    for (int entry = 0; entry < extents_.size; ++entry) {
+      if (grows(entry)) extents_[entry].extent[0] = 0, moved_ = true;
+    }
+  }
+
   /// Whether a variable has moved since the last call.
   bool take_moved() { return std::exchange(moved_, false); }
 

@@ -115,7 +115,9 @@ struct Stepper {
       // A recording can't hold a fetch, so there it is left to the wait.
       if constexpr (!QueuedDevice<D>) fetch_verdict(step.target);
     } else if (step.kind == StepKind::wait) {
+      if (exchange != nullptr) exchange->pause();
       test_verdicts(step.first, step.first + step.count);
+      if (exchange != nullptr) exchange->resume();
     } else if (step.kind == StepKind::offer) {
       if (exchange != nullptr) {
         exchange->offer(state.device(), bound.address(step.target), bound.bytes(step.target),

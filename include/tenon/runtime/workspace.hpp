@@ -43,6 +43,7 @@ class Workspace {
     std::swap(exchange_, other.exchange_);
     std::swap(runs_, other.runs_);
     std::swap(state_, other.state_);
+    state_.edits().any_tensor = true;
     return *this;
   }
   ~Workspace() = default;

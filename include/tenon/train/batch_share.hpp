@@ -5,6 +5,21 @@
 
 namespace tenon::detail {
 
+/// So many items, `step` apart.
+struct Picks {
+  std::size_t first;
+  std::size_t count;
+  std::size_t step;
+};
+
+/// Carried state stays on its rank, so then an item's rank must not depend on the batch's size.
+inline Picks picks_of(const Group& group, std::size_t items, bool is_stateful) {
+  const Share share = group.share_of(items);
+  if (!is_stateful) return {share.first, share.size(), 1};
+  return {static_cast<std::size_t>(group.rank()), share.size(),
+          static_cast<std::size_t>(group.size())};
+}
+
 /// The extents of a batch's fields, as a run would find them.
 class BatchLayout {
  public:
@@ -26,6 +41,11 @@ class BatchLayout {
 
   /// A graph with no axis for them takes one item at a time.
   std::size_t items() const { return items_; }
+
+  std::vector<std::size_t> shape_of(int entry) const {
+    const Extents shape = dimensions_.extents(tables_->entries[entry].shape);
+    return {shape.extent, shape.extent + shape.rank};
+  }
 
   void require_item_axis() const {
     if (symbol_ < 0) return;
@@ -90,10 +110,10 @@ class BatchCutter {
 
   /// It owns the fields that it cuts, and refers to the others.
   template <class... Feeds>
-  auto cut(const Record<Feeds...>& batch, Share share) const {
-    if (share.size() != layout_.items()) layout_.require_item_axis();
+  auto cut(const Record<Feeds...>& batch, Picks picks) const {
+    if (picks.count != layout_.items()) layout_.require_item_axis();
     return hana::unpack(batch.fields, [&](const auto&... field) {
-      return detail::record_of(this->cut_field(field, share)...);
+      return detail::record_of(this->cut_field(field, picks)...);
     });
   }
 
@@ -118,9 +138,9 @@ class BatchCutter {
 
   /// A field that only a metric reads has its items first, if it has them at all.
   template <auto Key, class Data>
-  std::optional<BatchLayout::Runs> runs_of(const Data& data, Share share) const {
+  std::optional<BatchLayout::Runs> runs_of(const Data& data, Picks picks) const {
     const std::size_t items = layout_.items();
-    if (share.size() == items) return std::nullopt;
+    if (picks.count == items) return std::nullopt;
     if constexpr (entry<Key> >= 0) {
       return layout_.runs_of(entry<Key>);
     } else {
@@ -133,20 +153,40 @@ class BatchCutter {
 
   template <class From, class To>
   void copy_share(From from, std::size_t size, const std::optional<BatchLayout::Runs>& runs,
-                  Share share, To to) const {
+                  Picks picks, To to) const {
     if (!runs) {
       std::copy_n(from, size, to);
       return;
     }
-    for (std::size_t run = 0; run < runs->outer && share.size() * runs->inner > 0; ++run) {
-      const auto skipped = (run * layout_.items() + share.first) * runs->inner;
-      to = std::copy_n(std::next(from, static_cast<std::ptrdiff_t>(skipped)),
-                       share.size() * runs->inner, to);
+    for (std::size_t run = 0; run < runs->outer; ++run) {
+      for (std::size_t i = 0; i < picks.count && runs->inner > 0; ++i) {
+        const auto skipped = (run * layout_.items() + picks.first + i * picks.step) * runs->inner;
+        to = std::copy_n(std::next(from, static_cast<std::ptrdiff_t>(skipped)), runs->inner, to);
+      }
     }
   }
 
+  /// Flat data with no items would not show its other extents.
+  template <auto Key>
+  static constexpr bool needs_shape() {
+    if (entry<Key> < 0) return false;
+    const Extents shape = tables_of<Net>.shapes[tables_of<Net>.entries[entry<Key>].shape];
+    return std::count_if(shape.extent, shape.extent + shape.rank,
+                         [](Index each) { return each < 0; }) > 1;
+  }
+
+  template <class Array, auto Key, class Data>
+  Feed<Key, Array> cut_array(const Data& data, std::vector<std::size_t> shape, Picks picks) const {
+    const auto runs = runs_of<Key>(data, picks);
+    if (runs) shape[static_cast<std::size_t>(runs->axis)] = picks.count;
+    Array part;
+    part.resize(shape);
+    copy_share(first_element(data), std::size(data), runs, picks, part.data());
+    return {std::move(part)};
+  }
+
   template <auto Key, class Given>
-  auto cut_field(const Feed<Key, Given>& field, [[maybe_unused]] Share share) const {
+  auto cut_field(const Feed<Key, Given>& field, [[maybe_unused]] Picks picks) const {
     using Data = std::remove_cvref_t<Given>;
     const Data& data = field.data;
     if constexpr (XExpression<Data>) {
@@ -154,22 +194,19 @@ class BatchCutter {
       using T = HostElement<Data>;
       using Array = std::conditional_t<rank == any_rank, xt::xarray<T>,
                                        xt::xtensor<T, std::size_t{std::max(rank, 0)}>>;
-      const auto runs = runs_of<Key>(data, share);
-      std::vector<std::size_t> shape(data.shape().begin(), data.shape().end());
-      if (runs) shape[static_cast<std::size_t>(runs->axis)] = share.size();
-      Array part;
-      part.resize(shape);
-      copy_share(first_element(data), data.size(), runs, share, part.data());
-      return Feed<Key, Array>{std::move(part)};
+      return cut_array<Array, Key>(data, {data.shape().begin(), data.shape().end()}, picks);
+    } else if constexpr (FlatRange<const Data> && needs_shape<Key>()) {
+      return cut_array<xt::xarray<HostElement<Data>>, Key>(data, layout_.shape_of(entry<Key>),
+                                                           picks);
     } else if constexpr (FlatRange<const Data> || ListOfItems<Data>) {
       std::vector<std::remove_cv_t<std::iter_value_t<decltype(std::begin(data))>>> part;
-      const auto runs = runs_of<Key>(data, share);
-      part.reserve(runs ? runs->outer * share.size() * runs->inner : std::size(data));
-      copy_share(std::begin(data), std::size(data), runs, share, std::back_inserter(part));
+      const auto runs = runs_of<Key>(data, picks);
+      part.reserve(runs ? runs->outer * picks.count * runs->inner : std::size(data));
+      copy_share(std::begin(data), std::size(data), runs, picks, std::back_inserter(part));
       return Feed<Key, decltype(part)>{std::move(part)};
     } else {
       if constexpr (entry<Key> >= 0) {
-        if (share.size() != layout_.items() && layout_.runs_of(entry<Key>)) {
+        if (picks.count != layout_.items() && layout_.runs_of(entry<Key>)) {
           fail("'", Key.text,
                "' is on the device, so ranks can't share it; give each rank equally ",
                "many batches of its own, as per_rank(batches)");

@@ -59,9 +59,9 @@ Group group_of(const Model<Net, D>& model) {
 
 /// Each rank has batch statistics of its own, and those of rank 0 are the ones that are saved.
 template <class Net, class D>
-void align_ranks(Model<Net, D>& model) {
+void align_ranks(Model<Net, D>& model, Aligned which = Aligned::state) {
   auto& workspace = ModelAccess::workspace(model);
-  if (auto* exchange = workspace.exchange()) exchange->align(workspace.state(), false);
+  if (auto* exchange = workspace.exchange()) exchange->align(workspace.state(), which);
 }
 
 /// Runs `Keys`, and adds the results to the metrics. Returns the batch's items.
@@ -78,8 +78,7 @@ std::size_t measure_batch(Model<Net, D>& model, const Fields& fields, Metrics& m
 /// carried state they must follow each other, and all go to rank 0.
 template <class Net>
 std::int64_t take_turns(const Group& group, std::ranges::range auto&& batches, const auto& take) {
-  const bool is_stateful = std::ranges::any_of(
-      tables_of<Net>.entries, [](const Entry& entry) { return entry.carried != Mode::automatic; });
+  constexpr bool is_stateful = tables_of<Net>.has_carried_state();
   auto next = std::ranges::begin(batches);
   const auto end = std::ranges::end(batches);
   if (next == end) return 0;

@@ -116,8 +116,8 @@ class Fitting final : public Training<Net, D> {
   void agree() {
     if constexpr (Parts::is_parallel) agree_on_stopping(now_);
   }
-  void align_ranks() {
-    if constexpr (Parts::is_parallel) detail::align_ranks(this->model());
+  void align_ranks([[maybe_unused]] Aligned which = Aligned::state) {
+    if constexpr (Parts::is_parallel) detail::align_ranks(this->model(), which);
   }
 
   bool has_step_left() const { return !now_.limits.steps || now_.step < *now_.limits.steps; }
@@ -194,14 +194,15 @@ class Fitting final : public Training<Net, D> {
       const auto fields = with_supplied(*each.batch);
       const BatchCutter<Net> cutter(fixed_dimensions(), fields, step_arguments_);
       const std::size_t items = each.is_idle ? 0 : cutter.layout().items();
-      const auto own = cutter.cut(fields, {0, items});
+      const auto own = cutter.cut(fields, {0, items, 1});
       run_step(own, static_cast<std::size_t>(now_.group.sum(static_cast<std::int64_t>(items))));
     } else if constexpr (Parts::is_parallel) {
       if (is_first) detail::require_same_batch(now_.group, each);
       const auto fields = with_supplied(each);
       const BatchCutter<Net> cutter(fixed_dimensions(), fields, step_arguments_);
       const std::size_t items = cutter.layout().items();
-      run_step(cutter.cut(fields, now_.group.share_of(items)), items);
+      run_step(cutter.cut(fields, picks_of(now_.group, items, tables_of<Net>.has_carried_state())),
+               items);
     } else {
       run_step(with_supplied(each), 0);
     }
@@ -210,8 +211,11 @@ class Fitting final : public Training<Net, D> {
   const Dimensions& fixed_dimensions() { return ModelAccess::state(this->model()).dimensions(); }
 
   template <class Fields>
-  void run_step(const Fields& fields, [[maybe_unused]] std::size_t items_of_all_ranks) {
+  void run_step(const Fields& fields, std::size_t items_of_all_ranks) {
     using Measured = typename Parts::template StepOn<Fields>;
+    now_.items_of_step = items_of_all_ranks;
+    // What a hook has set must arrive before it is scaled.
+    if (!now_.scalings.empty()) align_ranks(Aligned::nothing);
     const auto computed = detail::with_scaled_variables(*this, now_.scalings, [&] {
       return Measured::Run::run(this->model(), Measured::fed(fields), step_arguments_);
     });

@@ -3,6 +3,7 @@
 
 #include <tenon/train/batch_ranges.hpp>
 #include <tenon/train/per_rank.hpp>
+#include <tenon/train/same_batches.hpp>
 #include <tenon/train/training.hpp>
 
 namespace tenon::detail {
@@ -11,8 +12,11 @@ namespace tenon::detail {
 inline void agree_on_stopping(LoopRecord& loop) {
   Roster* roster = GroupAccess::roster(loop.group);
   if (roster == nullptr) return;
-  const Roster::Votes votes = roster->roll_call("the decision whether fit goes on",
-                                                {loop.stop_reason ? 1 : 0, loop.abandoned ? 1 : 0});
+  const std::int64_t items = Roster::vote_for(loop.items_of_step);
+  const Roster::Votes votes =
+      roster->roll_call("the decision whether fit goes on",
+                        {loop.stop_reason ? 1 : 0, loop.abandoned ? 1 : 0, items});
+  if (!roster->is_unanimous(items, votes[2])) refuse_different_batches(*roster);
   if (votes[0] == 0) return;
   const bool speaks = votes[1] > 0 ? loop.abandoned : loop.stop_reason.has_value();
   const std::vector<std::string> reasons =

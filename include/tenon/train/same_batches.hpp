@@ -7,6 +7,12 @@
 
 namespace tenon::detail {
 
+[[noreturn]] inline void refuse_different_batches(Roster& roster) {
+  roster.fail_everywhere(
+      "the ranks have different batches, so they can't divide them; give all the same data and "
+      "seed, or wrap each rank's own in per_rank(batches)");
+}
+
 template <class Data>
 std::uint64_t mixed_with_field(std::uint64_t digest, [[maybe_unused]] const Data& data) {
   if constexpr (HostData<const Data>) {
@@ -26,10 +32,8 @@ void require_same_batch(const Group& group, const AnyRecord auto& batch) {
   hana::for_each(detail::fields_of(batch).fields,
                  [&](const auto& field) { digest = detail::mixed_with_field(digest, field.data); });
   const std::int64_t own = Roster::vote_for(digest);
-  if (roster->is_unanimous(own, roster->roll_call("the comparison of batches", {own})[0])) return;
-  roster->fail_everywhere(
-      "the ranks have different batches, so they can't divide them; give all the same data and "
-      "seed, or wrap each rank's own in per_rank(batches)");
+  if (!roster->is_unanimous(own, roster->roll_call("the comparison of batches", {own})[0]))
+    refuse_different_batches(*roster);
 }
 
 }  // namespace tenon::detail

@@ -62,7 +62,9 @@ struct CosineDecay {
     const auto [epochs, limit] = status.limits();
     const std::optional<std::int64_t> each = status.steps_per_epoch();
     if (!epochs || !each) return limit.value_or(0);
-    const std::int64_t by_epochs = detail::saturated_product(*epochs, *each);
+    // Earlier epochs may have had other lengths, as on another number of ranks.
+    const std::int64_t by_epochs = status.step() - status.step_in_epoch() +
+                                   detail::saturated_product(*epochs - status.epoch(), *each);
     return std::min(by_epochs, limit.value_or(by_epochs));
   }
 

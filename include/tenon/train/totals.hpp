@@ -80,7 +80,7 @@ class PackedTotals {
           "a metric's combine must give equally many numbers to sum each time; use join for a "
           "list");
     std::ranges::transform(totals_.sums_, other.sums_, totals_.sums_.begin(), std::plus());
-    std::ranges::transform(totals_.lists_, other.lists_, totals_.lists_.begin(), std::plus());
+    for (std::size_t i = 0; i < other.lists_.size(); ++i) totals_.lists_[i] += other.lists_[i];
   }
 
   void add_all_ranks(const Group& group) {

@@ -39,6 +39,8 @@ struct LoopRecord {
   int own_parts = 0;               // the number of ranks, if each has batches of its own
   std::optional<std::int64_t> steps_per_epoch;
 
+  std::size_t items_of_step = 0;  // on all ranks together
+
   Figures figures;
   Figures step_figures;
   bool figures_are_stale = false;

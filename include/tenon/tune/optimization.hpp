@@ -161,14 +161,13 @@ class Optimization {
 
   Outcome evaluate(std::size_t number) try {
     Trial trial(search_, number, team_);
+    const DefaultGroup for_models(team_);
     const double value = team_.together([&] { return objective_(trial); });
     return trial.outcome(value);
   } catch (const TrialPruned&) {
     return {TrialState::pruned};
-  } catch (const StorageError& error) {
-    // The trial is left to be continued, as if its process had died. Other ranks took this error
-    // for the trial's, and must hear of it anew.
-    throw StorageError(error);
+  } catch (const StorageError&) {
+    throw;  // The trial is left to be continued, as if its process had died.
   } catch (const std::exception& error) {
     return {TrialState::failed, not_a_number, *error.what() == '\0' ? "it threw" : error.what()};
   } catch (...) {

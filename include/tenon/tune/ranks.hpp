@@ -1,7 +1,7 @@
 // What a search on several ranks needs beyond its storage, which they share as any processes do.
 #pragma once
 
-#include <tenon/runtime/group.hpp>
+#include <tenon/runtime/exchange.hpp>
 #include <tenon/tune/search.hpp>
 
 namespace tenon::detail::tune {

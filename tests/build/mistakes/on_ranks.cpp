@@ -12,6 +12,8 @@ struct Net {
     output("loss", mean(miss));
 #if defined(RANKS_LOSS_NO_SCALAR)  // a loss must be a scalar | float[batch]
     action(g, "train", DataParallel(Sgd{}).minimize(miss));
+#elif defined(RANKS_OPTIMIZER_UNWRAPPED)  // needs DataParallel | other
+    action(g, "other", Sgd{}.minimize(mean(miss))); action(g, "train", DataParallel(Sgd{}).minimize(mean(miss)));
 #else
     action(g, "train", DataParallel(FedProx(Sgd{}, 0.1)).minimize(mean(miss)));
 #endif

@@ -102,6 +102,7 @@ class FederatedAveraging {
     Model<Net, D> copy = workers_[0];
     detail::start_client(detail::ModelAccess::state(copy), state, setup_, 0);
     reset_state(copy);
+    detail::ModelAccess::state(copy).drop_grown_rows();
     return copy;
   }
 
@@ -118,6 +119,8 @@ class FederatedAveraging {
 
   void set_server(const ServerOptimizer& server) {
     detail::check_server(server);
+    if (server.index() != options_.server.index())
+      detail::fail("set_server can change the optimizer's options, but not its kind");
     options_.server = server;
   }
 
@@ -185,6 +188,21 @@ class FederatedAveraging {
       detail::fail("the federated state is not of this process's model; make one with initialize");
   }
 
+  void begin_pass(const FederatedState& state, const detail::ClientIds& clients,
+                  bool is_profiled) const {
+    if (is_profiled && workers_.size() > 1) detail::fail("a profile is for one worker at a time");
+    if (options_.group.size() == 1) return;
+    std::uint64_t settings = detail::mixed(
+        0, detail::join(options_.local_epochs, " ", static_cast<int>(options_.weighting), " ",
+                        options_.min_clients));
+    const auto mix = [&](std::span<const std::byte> bytes) {
+      settings = settings * detail::hash_factor + detail::crc32c(bytes);
+    };
+    std::visit([&](const auto& rule) { mix(std::as_bytes(std::span(&rule, 1))); }, options_.server);
+    for (const detail::ServerTensor& each : setup_) mix(each.bytes);
+    detail::require_one_round(options_.group, state, clients, settings);
+  }
+
   template <class Parts, class Load, class... Extras>
   FederatedRound train(const FederatedState& state, const Clients<Load>& clients,
                        Extras&... extras) {
@@ -192,7 +210,7 @@ class FederatedAveraging {
     if (!are_alike(detail::ServerState::slots(state),
                    detail::fresh_slots(options_.server, initial_)))
       detail::fail("the federated state is of another kind of server optimizer");
-    detail::require_one_round(options_.group, state, detail::ClientsAccess::ids(clients));
+    begin_pass(state, detail::ClientsAccess::ids(clients), Parts::is_profiled);
     auto none = Parts::empty_metrics(extras...);
     detail::PackedTotals totals(none);
     detail::RoundSums sums;
@@ -238,7 +256,7 @@ class FederatedAveraging {
   template <class Parts, class Load, class... Extras>
   Figures measure(const FederatedState& state, const Clients<Load>& clients, Extras&... extras) {
     check(state);
-    detail::require_one_round(options_.group, state, detail::ClientsAccess::ids(clients));
+    begin_pass(state, detail::ClientsAccess::ids(clients), Parts::is_profiled);
     auto none = Parts::empty_metrics(extras...);
     detail::PackedTotals totals(none);
     std::int64_t examples = 0;

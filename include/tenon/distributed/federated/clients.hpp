@@ -5,6 +5,7 @@
 #include <functional>
 #include <numbers>
 #include <queue>
+#include <tenon/data/bad_record.hpp>
 #include <tenon/train/batch_run.hpp>
 
 namespace tenon {
@@ -12,7 +13,7 @@ namespace tenon {
 using ClientId = std::int64_t;
 
 /// A client's data throws this, at any point, to leave the client out of the round.
-class ClientDroppedOut : public std::exception {
+class ClientDroppedOut : public detail::Interruption {
  public:
   const char* what() const noexcept override { return "tenon: a client dropped out"; }
 };

@@ -3,6 +3,7 @@
 
 #include <tenon/distributed/federated/clients.hpp>
 #include <tenon/distributed/federated/server.hpp>
+#include <tenon/inspect/profile.hpp>
 #include <tenon/train/evaluate.hpp>
 
 namespace tenon {
@@ -57,17 +58,22 @@ struct RoundSums {
   }
 };
 
+/// `settings` is a digest of all else that the result depends on.
 inline void require_one_round(const Group& group, const FederatedState& state,
-                              const ClientIds& clients) {
+                              const ClientIds& clients, std::uint64_t settings) {
   Roster* roster = GroupAccess::roster(group);
   if (roster == nullptr) return;
   std::uint64_t ids = 0;
   clients.for_each(
       [&](ClientId id) { ids = ids * hash_factor + static_cast<std::uint64_t>(id) + 1; });
-  const Roster::Votes own{Roster::vote_for(ServerState::digest(state)), Roster::vote_for(ids)};
+  const Roster::Votes own{Roster::vote_for(ServerState::digest(state)), Roster::vote_for(ids),
+                          Roster::vote_for(settings)};
   const Roster::Votes all = roster->roll_call("a federated round", own);
   if (!roster->is_unanimous(own[0], all[0]))
     roster->fail_everywhere("the ranks have different federated states");
+  if (!roster->is_unanimous(own[2], all[2]))
+    roster->fail_everywhere(
+        "the ranks have different options, seeds or rates for a federated round");
   if (!roster->is_unanimous(own[1], all[1]))
     roster->fail_everywhere(
         "the ranks have different clients; give all the whole set, with one seed");
@@ -78,6 +84,8 @@ template <class Net, class D, class Keys, class Data, class... Extras>
 struct ClientPass {
   using Outputs = decltype(with_role<Net, Role::output>(Keys{}));
   using Measuring = Evaluation<Net, D, Outputs, Data, Extras...>;
+
+  static constexpr bool is_profiled = (std::same_as<std::remove_const_t<Extras>, Profiled> || ...);
 
   static auto metrics_in_place(Extras&... extras) {
     return detail::metrics_in_place(Outputs{}, pick<IsMetric>(extras...));

@@ -90,6 +90,7 @@ void step_parameter(const Rule& rule, ServerTensor& weight, ServerTensor* slots,
   std::array<double, std::tuple_size_v<decltype(slots_of(rule))>> kept{};
   bool is_finite = true;
   for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values[i])) continue;  // It was so from the start, as a mask may be.
     for (std::size_t k = 0; k != kept.size(); ++k) kept[k] = slots[k].as<T>()[i];
     values[i] = static_cast<T>(values[i] + server_step(rule, change[i], kept));
     is_finite = is_finite && std::isfinite(values[i]);
@@ -107,7 +108,7 @@ inline void step_state(ServerTensor& state, const double* change) {
     for (T& value : state.as<T>()) {
       const double step = *change++;
       if constexpr (std::floating_point<T>) {
-        if (std::isfinite(value)) value = static_cast<T>(value + step);
+        value = static_cast<T>(std::isfinite(value) ? value + step : step);
       } else {
         value = static_cast<T>(value + std::llround(step));
       }

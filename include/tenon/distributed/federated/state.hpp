@@ -92,11 +92,20 @@ struct ServerState {
 
   /// The file must have the tensors that `state` has.
   static void load(FederatedState& state, const std::filesystem::path& path) {
-    const Metadata metadata = checkpoint_info(path).metadata;
+    const CheckpointInfo info = checkpoint_info(path);
+    const Metadata& metadata = info.metadata;
     const auto rounds = parse_exact<std::int64_t>(value_of_key(metadata, round_key));
     if (!rounds || *rounds < 0) {
       ByteSource(path).reject("it is no federated state; to start from a model's weights, load ",
                               "them into a model and give that to initialize");
+    }
+    const auto is_stored = [&](const ServerTensor& each) {
+      return info.tensors.contains(each.name);
+    };
+    if (std::ranges::all_of(state.weights_, is_stored) &&
+        (!std::ranges::all_of(state.slots_, is_stored) ||
+         info.tensors.size() != state.weights_.size() + state.slots_.size())) {
+      ByteSource(path).reject("it is of another kind of server optimizer, or of a larger model");
     }
     const auto tensors = all(state);
     const auto write = [&](const StoredVariable& variable, const std::byte* stored) {

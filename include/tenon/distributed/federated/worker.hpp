@@ -64,27 +64,37 @@ void start_client(State<D>& state, const FederatedState& server,
   }
 }
 
-/// Fills `change` with how far each element has moved from `weights`. False if one isn't finite.
+/// False if one isn't finite, or is so large that its square isn't. State may be infinite from the
+/// start, as a least loss so far is; its change is then the new value.
+template <Element T>
+bool find_changes(const ServerTensor& weight, const T* now, double* change) {
+  const double most = std::sqrt(double{
+      std::numeric_limits<std::conditional_t<std::same_as<T, float>, float, double>>::max()});
+  bool is_sound = true;
+  for (const T before : weight.as<T>()) {
+    const auto old = static_cast<double>(before);
+    const auto latest = static_cast<double>(*now++);
+    *change = std::isfinite(old) ? latest - old : latest;
+    is_sound = is_sound && (std::abs(*change) < most || !std::isfinite(old));
+    ++change;
+  }
+  return is_sound;
+}
+
+/// Fills `change` with how far each element has moved from `weights`. False if it is of no use.
 template <Device D>
 bool measure_change(const State<D>& state, const std::vector<ServerTensor>& weights,
                     std::vector<double>& change) {
   change.clear();
   HostBuffer copy;
-  for (const ServerTensor& weight : weights) {
+  return std::ranges::all_of(weights, [&](const ServerTensor& weight) {
     const std::byte* stored = stored_on_host(state, weight.variable.entry, copy);
     const std::size_t first = change.size();
     change.resize(first + weight.size());
-    with_element(weight.variable.element, [&]<class T>(T) {
-      const std::span<const T> before = weight.as<T>();
-      // State may be infinite from the start, as a least loss so far is.
-      std::transform(before.begin(), before.end(), reinterpret_cast<const T*>(stored),
-                     change.data() + first, [](T old, T now) {
-                       return old == now ? 0.0
-                                         : static_cast<double>(now) - static_cast<double>(old);
-                     });
+    return with_element(weight.variable.element, [&]<class T>(T) {
+      return find_changes(weight, reinterpret_cast<const T*>(stored), change.data() + first);
     });
-  }
-  return std::ranges::all_of(change, [](double each) { return std::isfinite(each); });
+  });
 }
 
 }  // namespace tenon::detail
