@@ -38,9 +38,9 @@ def in_parallel(network: Network, rank: int) -> DistributedDataParallel:
     meeting = Path(tempfile.gettempdir()) / f"torch-ddp-{os.getppid()}"
     ranks = int(os.environ["OMPI_COMM_WORLD_SIZE"])
     distributed.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=ranks)
-    return DistributedDataParallel(
-        network, gradient_as_bucket_view=True, static_graph=True, broadcast_buffers=False
-    )
+    wrapped = DistributedDataParallel(network, gradient_as_bucket_view=True, static_graph=True)
+    meeting.unlink(missing_ok=True)  # Wrapping it was a collective, so all have met.
+    return wrapped
 
 
 def main() -> None:
@@ -63,9 +63,10 @@ def main() -> None:
         distributed.broadcast(blocks, 0)
     median = statistics.median(timed_block() for _ in range(blocks))
     if rank == 0:
-        print(median / BLOCK * 1e6)
+        print(median / BLOCK * 1e6, flush=True)
     if is_parallel:
-        distributed.destroy_process_group()
+        distributed.barrier()
+        os._exit(0)  # Gloo's threads sometimes abort an orderly exit.
 
 
 if __name__ == "__main__":

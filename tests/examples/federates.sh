@@ -7,7 +7,8 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 train=("$2" --threads 1)
-"${train[@]}" --rounds 100 | grep -E 'test_accuracy=0\.(8[5-9]|9)'
+"${train[@]}" --rounds 100 | grep test_accuracy=
+cut -d, -f11 federated.csv | grep -cE '^0\.(8[5-9]|9)'
 (($(wc -l <federated.csv) == 101))
 
 # Begun alone and finished on two ranks, it is the run that one process makes.
