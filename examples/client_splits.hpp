@@ -21,6 +21,14 @@ inline std::span<const std::size_t> part_of(const Positions& order, std::size_t 
   return std::span(order).subspan(first, order.size() * (part + 1) / parts - first);
 }
 
+/// The items of each class, in a random order.
+inline std::vector<Positions> by_label(std::span<const std::int64_t> labels, std::uint64_t seed) {
+  std::vector<Positions> classes(static_cast<std::size_t>(std::ranges::max(labels)) + 1);
+  for (const std::size_t item : tenon::shuffled_indices(labels.size(), {.seed = seed}))
+    classes.at(static_cast<std::size_t>(labels[item])).push_back(item);
+  return classes;
+}
+
 /// Every client has a random sample of all.
 inline std::vector<Positions> split_evenly(std::size_t items, std::size_t clients,
                                            std::uint64_t seed) {
@@ -36,8 +44,9 @@ inline std::vector<Positions> split_evenly(std::size_t items, std::size_t client
 /// Sorted by label and cut into two shards for each client, so most have only two classes.
 inline std::vector<Positions> split_by_shards(std::span<const std::int64_t> labels,
                                               std::size_t clients, std::uint64_t seed) {
-  Positions order = tenon::shuffled_indices(labels.size(), {.seed = seed});
-  std::ranges::stable_sort(order, {}, [&](std::size_t item) { return labels[item]; });
+  Positions order;
+  for (const Positions& members : by_label(labels, seed))
+    order.insert(order.end(), members.begin(), members.end());
   const Positions shards = tenon::shuffled_indices(2 * clients, {.seed = seed, .epoch = 1});
   std::vector<Positions> owned(clients);
   for (std::size_t turn = 0; turn < shards.size(); ++turn) {
@@ -55,9 +64,7 @@ inline std::vector<Positions> split_by_dirichlet(std::span<const std::int64_t> l
   std::vector<Positions> owned(clients);
   tenon::RecordRandom random(seed);
   std::gamma_distribution gamma(alpha);
-  for (std::int64_t label = 0; label <= std::ranges::max(labels); ++label) {
-    Positions members = tenon::shuffled_indices(labels.size(), {.seed = seed});
-    std::erase_if(members, [&](std::size_t item) { return labels[item] != label; });
+  for (const Positions& members : by_label(labels, seed)) {
     std::vector<double> ends(clients);
     std::ranges::generate(ends, [&, total = 0.0]() mutable { return total += gamma(random); });
     for (std::size_t at = 0; at < members.size(); ++at) {

@@ -6,15 +6,13 @@
 #include <tenon/distributed.hpp>
 #include <tenon/federated.hpp>
 
-namespace ranks_tests {
-
 using namespace tenon;
 using cuda_tests::Tested;
 
 /// Each step is w -= 0.1 * (w - mean(y)), in each of three columns.
 struct Columns {
   static constexpr void define(Graph<Columns>& g) {
-    auto miss = parameter<float, 3>(g, "w") - input<float, batch, 1>(g, "y");
+    auto miss = parameter<float, 3>(g, "w") - broadcast<batch, 3>(input<float, batch, 1>(g, "y"));
     auto loss = mean(miss * miss) * 1.5F;
     output("loss", loss);
     action(g, "train", DataParallel(Sgd{.learning_rate = 0.1}, {.bucket_bytes = 0}).minimize(loss));
@@ -50,5 +48,3 @@ TEST_CASE("federated clients are spread over all GPUs") {
   const FederatedState state = process.next(process.initialize(), clients).state;
   CHECK(process.model(state).get<"w">()[2] == doctest::Approx(0.4));
 }
-
-}  // namespace ranks_tests

@@ -12,7 +12,10 @@
 namespace support {
 
 inline void on_each_rank(const std::function<void(const tenon::Group&)>& work) {
-  if (tenon::world().size() > 1) return tenon::world().together([&] { work(tenon::world()); });
+  if (tenon::world().size() > 1) {
+    tenon::world().together([&] { work(tenon::world()); });
+    return;
+  }
   for (const int ranks : {2, 3}) {
     for (const std::string& failure : on_ranks(ranks, work))
       CHECK_MESSAGE(failure.empty(), failure);

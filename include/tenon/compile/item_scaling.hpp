@@ -108,9 +108,10 @@ class ItemScalings {
     if (is<Stacked>(node) || is<Rejoined>(node)) return of(1);
     if (is<Add>(node) || is<Sub>(node) || is<Maximum>(node) || is<Minimum>(node))
       return leading_degree(graph_->operand(id, 0), graph_->operand(id, 1));
-    if (is<Where>(node) || is<Select>(node) || node.kind == Kind::by_mode)
+    if (is<Where>(node) || is<Select>(node) || node.kind == Kind::by_mode) {
       return leading_degree(graph_->operand(id, node.count - 2),
                             graph_->operand(id, node.count - 1));
+    }
     const bool passes_on = is_view(node.kind) || node.kind == Kind::forward || is<Neg>(node) ||
                            is<Abs>(node) || is<Relu>(node) || is<Convert>(node);
     return passes_on ? of(0) : 0;

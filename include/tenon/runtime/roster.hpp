@@ -103,7 +103,7 @@ class Roster {
     const std::string text = has_failed ? current_failure() : "is at the end of its work";
     std::vector<Note> notes;
     // A rank that is not within this work will never come to its end.
-    for (bool waits = can_meet() && !(has_failed && least_depth_ < depth_); waits;) {
+    for (bool waits = can_meet() && (!has_failed || least_depth_ >= depth_); waits;) {
       Votes failures{has_failed ? 1 : 0};
       const bool all_here = answer(mixed(static_cast<std::uint64_t>(depth_), "the end"), failures);
       notes = all_here && failures[0] == 0 ? std::vector<Note>() : compare_notes(stance, text);

@@ -87,8 +87,8 @@ class EvenedPass {
   std::string order() const { return join("on each rank", detail::order_of(*batches_)); }
 
   Iterator begin() {
-    next_.emplace(std::ranges::begin(*batches_));
-    if (has_own()) first_.emplace(**next_);
+    auto& next = next_.emplace(std::ranges::begin(*batches_));
+    if (next != std::ranges::end(*batches_)) first_.emplace(*next);
     return Iterator(*this);
   }
   static std::default_sentinel_t end() { return {}; }
@@ -102,9 +102,12 @@ class EvenedPass {
   }
 
   Turn turn() {
-    if (!first_) fail("rank ", group_.rank(), " has no batch at all; per_rank needs one on each");
-    if (is_first_ || !next_ || !has_own()) return {&*first_, !is_first_};
-    return {&current_.emplace(**next_), false};
+    const Batch* first = first_ ? &*first_ : nullptr;
+    if (first == nullptr)
+      fail("rank ", group_.rank(), " has no batch at all; per_rank needs one on each");
+    if (is_first_ || !has_own() || !next_) return {first, !is_first_};
+    auto& next = *next_;
+    return {&current_.emplace(*next), false};
   }
 
   void advance() {

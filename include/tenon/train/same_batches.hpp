@@ -16,7 +16,7 @@ namespace tenon::detail {
 template <class Data>
 std::uint64_t mixed_with_field(std::uint64_t digest, [[maybe_unused]] const Data& data) {
   if constexpr (HostData<const Data>) {
-    auto element = first_element(data);
+    auto element = first_element(data);  // NOLINT(*-qualified-auto): it may be an iterator.
     for (std::size_t left = host_size(data); left > 0; --left, ++element) {
       const auto number = static_cast<double>(*element);
       digest = (digest ^ (digest >> 29U)) * hash_factor + std::bit_cast<std::uint64_t>(number);

@@ -75,10 +75,12 @@ class PackedTotals {
 
   void add(const PackedTotals& packed) {
     const Totals& other = packed.totals_;
-    if (other.sums_.size() != totals_.sums_.size() || other.lists_.size() != totals_.lists_.size())
+    if (other.sums_.size() != totals_.sums_.size() ||
+        other.lists_.size() != totals_.lists_.size()) {
       fail(
           "a metric's combine must give equally many numbers to sum each time; use join for a "
           "list");
+    }
     std::ranges::transform(totals_.sums_, other.sums_, totals_.sums_.begin(), std::plus());
     for (std::size_t i = 0; i < other.lists_.size(); ++i) totals_.lists_[i] += other.lists_[i];
   }

@@ -57,13 +57,16 @@ class Optimization {
     const bool is_spread = options_.spread_over.size() > 1;
     const Group& group = is_spread ? options_.spread_over : team_;
     Roster* roster = GroupAccess::roster(group);
-    if (roster == nullptr) return run_jobs();
     group.together([&] {
-      require_one_study(group, *search_);
-      if (is_spread) return run_own_share(group, *roster);
-      if (group.rank() != 0) return follow();
-      run_jobs();
-      static_cast<void>(team_.broadcast(no_more_trials));
+      if (roster != nullptr) require_one_study(group, *search_);
+      if (roster != nullptr && is_spread) {
+        run_own_share(group, *roster);
+      } else if (group.rank() != 0) {
+        follow();
+      } else {
+        run_jobs();
+        static_cast<void>(team_.broadcast(no_more_trials));
+      }
     });
   }
 

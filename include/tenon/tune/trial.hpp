@@ -124,9 +124,10 @@ class Trial {
   /// The pruner's verdict on the latest report.
   bool should_prune() {
     if (!step_) return false;
-    if (!verdict_)
+    if (!verdict_) {
       verdict_ = detail::tune::decided_by_first(group_, "should_prune",
                                                 [&, step = *step_] { return judge_at(step); });
+    }
     return *verdict_;
   }
 

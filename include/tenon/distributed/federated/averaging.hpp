@@ -111,9 +111,10 @@ class FederatedAveraging {
   void set(const detail::HostData auto& value) {
     const auto found = std::ranges::find(setup_, Key.text, &detail::ServerTensor::name);
     workers_[0].template set<Key>(value);
-    if (found == setup_.end())
+    if (found == setup_.end()) {
       detail::fail("'", Key.text,
                    "' is not the optimizer's; give initialize a model that has it set");
+    }
     first_state().download(found->variable.entry, found->bytes.data());
   }
 

@@ -71,12 +71,14 @@ inline void require_one_round(const Group& group, const FederatedState& state,
   const Roster::Votes all = roster->roll_call("a federated round", own);
   if (!roster->is_unanimous(own[0], all[0]))
     roster->fail_everywhere("the ranks have different federated states");
-  if (!roster->is_unanimous(own[2], all[2]))
+  if (!roster->is_unanimous(own[2], all[2])) {
     roster->fail_everywhere(
         "the ranks have different options, seeds or rates for a federated round");
-  if (!roster->is_unanimous(own[1], all[1]))
+  }
+  if (!roster->is_unanimous(own[1], all[1])) {
     roster->fail_everywhere(
         "the ranks have different clients; give all the whole set, with one seed");
+  }
 }
 
 /// The compile-time side of a pass over clients' data that runs `Keys`.
