@@ -10,9 +10,7 @@ struct Net {
   static constexpr void define(Graph<Net>& g) {
     auto miss = parameter<float>(g, "w") - input<float, batch>(g, "y");
     output("loss", mean(miss));
-#if defined(RANKS_LOSS_NO_SCALAR)  // a loss must be a scalar | float[batch]
-    action(g, "train", DataParallel(Sgd{}).minimize(miss));
-#elif defined(RANKS_OPTIMIZER_UNWRAPPED)  // needs DataParallel | other
+#if defined(RANKS_OPTIMIZER_UNWRAPPED)  // needs DataParallel | other
     action(g, "other", Sgd{}.minimize(mean(miss))); action(g, "train", DataParallel(Sgd{}).minimize(mean(miss)));
 #else
     action(g, "train", DataParallel(FedProx(Sgd{}, 0.1)).minimize(mean(miss)));
@@ -20,9 +18,21 @@ struct Net {
   }
 };
 
+struct Bare {
+  static constexpr void define(Graph<Bare>& g) {
+    auto miss = parameter<float>(g, "w") - input<float, batch>(g, "y");
+#if defined(RANKS_LOSS_NO_SCALAR)  // a loss must be a scalar | float[batch]
+    action(g, "train", DataParallel(Sgd{}).minimize(miss));
+#else
+    action(g, "train", DataParallel(Sgd{}).minimize(sum(miss)));
+#endif
+  }
+};
+
 struct Lonely { void add(float) {} void reset() {} };
 
 int main() {
+  const Model<Bare> bare;
   Model<Net> model;
   const std::vector right{record(feed<"y">(std::vector<float>(1)))};
   FederatedAveraging<Net> process;
