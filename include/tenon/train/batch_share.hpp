@@ -95,16 +95,8 @@ class BatchCutter {
   template <auto... Keys, class... Data, class... Arguments>
   BatchCutter(const Dimensions& fixed, const Record<Feed<Keys, Data>...>& batch,
               const hana::tuple<Arguments*...>& arguments)
-      : layout_(hana::unpack(batch.fields, [&](const auto&... field) {
-          return hana::unpack(arguments, [&](Arguments*... more) {
-            Port ports[sizeof...(Keys) + sizeof...(more) + 1]{};
-            Port* next = ports;
-            (add_input(next, field), ...);
-            (ArgumentOf<tables_of<Net>, std::remove_const_t<Arguments>>::add(next, *more), ...);
-            return BatchLayout(tables_of<Net>, fixed, {ports, static_cast<int>(next - ports)},
-                               item_axis_of<Keys...>);
-          });
-        })) {}
+      : layout_(layout_of<sizeof...(Keys) + sizeof...(Arguments)>(fixed, batch.fields, arguments,
+                                                                  item_axis_of<Keys...>)) {}
 
   const BatchLayout& layout() const { return layout_; }
 
@@ -130,6 +122,18 @@ class BatchCutter {
   }
   template <auto... Keys>
   static constexpr ItemAxis item_axis_of = item_axis_among({entry<Keys>...});
+
+  template <std::size_t Count, class Fields, class Arguments>
+  static BatchLayout layout_of(const Dimensions& fixed, const Fields& fields,
+                               const Arguments& arguments, ItemAxis where) {
+    Port ports[Count + 1]{};
+    Port* next = ports;
+    hana::for_each(fields, [&](const auto& field) { add_input(next, field); });
+    hana::for_each(arguments, [&]<class Argument>(Argument* argument) {
+      ArgumentOf<tables_of<Net>, std::remove_const_t<Argument>>::add(next, *argument);
+    });
+    return {tables_of<Net>, fixed, {ports, static_cast<int>(next - ports)}, where};
+  }
 
   template <auto Key, class Data>
   static void add_input(Port*& next, [[maybe_unused]] const Feed<Key, Data>& field) {
@@ -192,8 +196,9 @@ class BatchCutter {
     if constexpr (XExpression<Data>) {
       constexpr int rank = shown_shape<Data>.rank;
       using T = HostElement<Data>;
-      using Array = std::conditional_t<rank == any_rank, xt::xarray<T>,
-                                       xt::xtensor<T, std::size_t{std::max(rank, 0)}>>;
+      using Array =
+          std::conditional_t<rank == any_rank, xt::xarray<T>,
+                             xt::xtensor<T, static_cast<std::size_t>(rank < 0 ? 0 : rank)>>;
       return cut_array<Array, Key>(data, {data.shape().begin(), data.shape().end()}, picks);
     } else if constexpr (FlatRange<const Data> && needs_shape<Key>()) {
       return cut_array<xt::xarray<HostElement<Data>>, Key>(data, layout_.shape_of(entry<Key>),
