@@ -5,43 +5,44 @@ if(TARGET tenon::cuda_dependencies)
   return()
 endif()
 
-# Only a cuDNN that is new enough is taken. CUDNN_ROOT names a folder with include/ and lib/.
-function(tenon_add_cudnn)
-  set(roots ${CUDNN_ROOT} ENV CUDNN_ROOT)
-  find_path(TENON_CUDNN_INCLUDE_DIR cudnn_version.h HINTS ${roots} ${CUDAToolkit_INCLUDE_DIRS}
+# Sets TENON_<name>_INCLUDE_DIR and _LIBRARY. <name>_ROOT names a folder with include/ and lib/. The
+# library's names follow `header`; NVIDIA's Python wheels have only the versioned one.
+function(tenon_find_cuda_library name header)
+  set(roots ${${name}_ROOT} ENV ${name}_ROOT)
+  find_path(TENON_${name}_INCLUDE_DIR ${header} HINTS ${roots} ${CUDAToolkit_INCLUDE_DIRS}
             PATH_SUFFIXES include)
-  # NVIDIA's Python wheels have only the versioned name.
-  find_library(TENON_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 NAMES_PER_DIR
+  find_library(TENON_${name}_LIBRARY NAMES ${ARGN} NAMES_PER_DIR
                HINTS ${roots} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
-  mark_as_advanced(TENON_CUDNN_INCLUDE_DIR TENON_CUDNN_LIBRARY)
+  mark_as_advanced(TENON_${name}_INCLUDE_DIR TENON_${name}_LIBRARY)
+endfunction()
+
+function(tenon_use_cuda_library name)
+  target_include_directories(tenon::cuda_dependencies INTERFACE ${TENON_${name}_INCLUDE_DIR})
+  target_link_libraries(tenon::cuda_dependencies INTERFACE ${TENON_${name}_LIBRARY})
+  target_compile_definitions(tenon::cuda_dependencies INTERFACE TENON_${name})
+endfunction()
+
+# Only a cuDNN that is new enough is taken.
+function(tenon_add_cudnn)
+  tenon_find_cuda_library(CUDNN cudnn_version.h cudnn libcudnn.so.9)
   if(NOT TENON_CUDNN_INCLUDE_DIR OR NOT TENON_CUDNN_LIBRARY)
     return()
   endif()
   file(STRINGS ${TENON_CUDNN_INCLUDE_DIR}/cudnn_version.h major REGEX "^#define CUDNN_MAJOR ")
   string(REGEX MATCH "[0-9]+" major "${major}")
   if(major GREATER_EQUAL 9)
-    target_include_directories(tenon::cuda_dependencies INTERFACE ${TENON_CUDNN_INCLUDE_DIR})
-    target_link_libraries(tenon::cuda_dependencies INTERFACE ${TENON_CUDNN_LIBRARY})
-    target_compile_definitions(tenon::cuda_dependencies INTERFACE TENON_CUDNN)
+    tenon_use_cuda_library(CUDNN)
   endif()
 endfunction()
 
-# NCCL_ROOT names a folder with include/ and lib/.
 function(tenon_add_nccl)
-  set(roots ${NCCL_ROOT} ENV NCCL_ROOT)
-  find_path(TENON_NCCL_INCLUDE_DIR nccl.h HINTS ${roots} ${CUDAToolkit_INCLUDE_DIRS}
-            PATH_SUFFIXES include)
-  find_library(TENON_NCCL_LIBRARY NAMES nccl libnccl.so.2 NAMES_PER_DIR
-               HINTS ${roots} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
-  mark_as_advanced(TENON_NCCL_INCLUDE_DIR TENON_NCCL_LIBRARY)
+  tenon_find_cuda_library(NCCL nccl.h nccl libnccl.so.2)
   if(NOT TENON_NCCL_INCLUDE_DIR OR NOT TENON_NCCL_LIBRARY)
     return()
   endif()
   file(STRINGS ${TENON_NCCL_INCLUDE_DIR}/nccl.h is_new_enough REGEX "ncclGetLastError")
   if(is_new_enough)
-    target_include_directories(tenon::cuda_dependencies INTERFACE ${TENON_NCCL_INCLUDE_DIR})
-    target_link_libraries(tenon::cuda_dependencies INTERFACE ${TENON_NCCL_LIBRARY})
-    target_compile_definitions(tenon::cuda_dependencies INTERFACE TENON_NCCL)
+    tenon_use_cuda_library(NCCL)
   endif()
 endfunction()
 
