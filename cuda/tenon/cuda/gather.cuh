@@ -90,8 +90,8 @@ struct ScatteringRuns {
   Lines<const Index> positions;
   Lines<T> chunk_starts;
   Index chunk;
+  int axis;
   bool prepares;  // Then a place is that of a chunk.
-  int axis;       // Last, since the stand-in may take a word that ends in padding for a pointer.
 
   TENON_DETAIL_SHARED void operator()(const Place& place) const {
     const Index at = place.along(axis);
@@ -151,8 +151,8 @@ void scatter_sorted(Queue& queue, const Launch& launch, const Scattering<Op, T>&
                              by_line(static_cast<const Index*>(sorting.sorted_positions)),
                              {View<T>::dense(queue.scratch<T>(chunks.count()), chunks), axis},
                              chunk,
-                             true,
-                             axis};
+                             axis,
+                             true};
   gpu::for_each_place(queue, chunks, runs);
   runs.prepares = false;
   gpu::for_each_place(queue, box, runs);

@@ -85,7 +85,7 @@ Allocation* on_current_device(const void* begin, std::size_t bytes, std::size_t 
 // Lets code reach the memory of the devices in a bit mask, and of no others.
 void expose(unsigned devices);
 
-// If the word points to pageable memory, changes its upper half so that using it faults.
+// If the word points to pageable memory, changes its last byte so that using it faults.
 void trap_host_pointer(std::byte* word);
 
 inline std::uintptr_t address(const void* pointer) {

@@ -15,14 +15,13 @@ namespace {
 constexpr std::size_t page = 4096;
 constexpr std::size_t gap = 4 * page;
 constexpr std::size_t reserved_bytes = std::size_t{1} << 41U;
-constexpr std::size_t four_gib = std::size_t{1} << 32U;
-constexpr std::size_t trap_bytes = 2 * four_gib;  // The start of the space, for host pointers.
+constexpr std::uintptr_t trap_bit = std::uintptr_t{1} << 63U;  // No address has only this top bit.
 constexpr int map_flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 struct Space {
   std::byte* base =
       static_cast<std::byte*>(mmap(nullptr, reserved_bytes, PROT_NONE, map_flags, -1, 0));
-  std::size_t used = trap_bytes;
+  std::size_t used = 0;
   std::map<std::uintptr_t, Allocation> all;  // By the end of their pages, freed ones too.
   std::vector<Allocation*> live;
   unsigned exposed = 0;
@@ -70,10 +69,11 @@ struct sigaction previous_handler;
 
 void explain_fault(int, siginfo_t* info, void*) {
   sigaction(SIGSEGV, &previous_handler, nullptr);  // Returning hands the fault to it.
-  if (!space().holds(address(info->si_addr))) return;
-  if (address(info->si_addr) - address(space().base) < trap_bytes) {
-    undefined("a kernel used a pointer to pageable host memory");
+  // For a pointer with the trap bit, the processor doesn't tell the address.
+  if (info->si_code == SI_KERNEL && space().exposed != 0) {
+    undefined("a kernel used an invalid pointer, such as one to pageable host memory");
   }
+  if (!space().holds(address(info->si_addr))) return;
   const Allocation* memory = owner_of_page(info->si_addr);
   if (memory == nullptr) undefined("an access lies outside every allocation");
   if (memory->is_freed) undefined("memory was used after it was freed");
@@ -174,8 +174,8 @@ void trap_host_pointer(std::byte* word) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (mincore(reinterpret_cast<void*>(value / page * page), 1, &is_resident) != 0) return;
   if ((is_resident & 1U) == 0) return;
-  // The lower half stays, since the word may be a number followed by stale padding.
-  value = round_up(address(space().base), four_gib) + value % four_gib;
+  // Only the last byte changes, since the word may be smaller members followed by stale padding.
+  value |= trap_bit;
   std::memcpy(word, &value, sizeof value);
 }
 

@@ -7,8 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <csignal>
+#include <cstddef>
+#include <cstring>
 #include <cub/block/block_scan.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <functional>
@@ -199,6 +203,28 @@ TEST_CASE_FIXTURE(Gpu, "stand-in: barriers and shuffles work, and their misuse s
   CHECK(dies_with("diverge at a barrier", [&] { run(1, 64, diverge, 1); }));
   CHECK(dies_with("diverge at a shuffle", [&] { run(1, 64, diverge, 2); }));
   CHECK_FALSE(dies_with("diverge", [&] { run(1, 64, diverge, 3); }));
+}
+
+struct Padded {
+  int* out;
+  int number;
+  unsigned char flag;
+};
+
+__global__ void copy_members(Padded padded) {
+  padded.out[0] = padded.number;
+  padded.out[1] = padded.flag;
+}
+
+TEST_CASE_FIXTURE(Gpu,
+                  "stand-in: members keep their values when their padding is a host pointer's") {
+  Padded padded{};
+  const auto stale = std::bit_cast<std::array<int, 2>>(&padded);
+  std::memcpy(reinterpret_cast<std::byte*>(&padded) + offsetof(Padded, number), &stale,
+              sizeof stale);
+  padded.out = allocate(2);
+  run(1, 1, copy_members, padded);
+  CHECK(download(padded.out, 2) == Ints{stale[0], stale[1] & 0xFF});
 }
 
 TEST_CASE_FIXTURE(Gpu, "stand-in: memory starts as NaN, and only its device reaches it") {
