@@ -94,7 +94,7 @@ TEST_CASE("one full-batch local step is a step of centralised SGD, and evaluatio
 
 TEST_CASE("the server's optimizers, the weighting and the proximal term") {
   const Targets targets{{2}, {6, 6, 6}};  // From w, the mean change is 0.5 * (5 - w).
-  CHECK_CLOSE(w_after({}, targets), 2.5);
+  CHECK_CLOSE(w_after(FederatedOptions{}, targets), 2.5);
   CHECK_CLOSE(w_after({.weighting = Weighting::uniform}, targets), 2.0);
   CHECK_CLOSE(w_after({.local_epochs = 2}, targets), 3.75);
   CHECK_CLOSE(w_after({.server = FedAvg{.learning_rate = 0.4}}, targets), 1.0);
