@@ -7,8 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/tools.sh"
 
 presets=(all bench clang sanitize cuda cuda-newest) # These are ./dev test's.
-variants=(sse2 gcc-newest clang-newest avx512 neon neon-newest tsan headers headers-clang)
-only_compiled=77
+variants=(sse2 gcc-newest clang-newest avx512 avx512-newest neon neon-newest tsan headers headers-clang)
 
 usage() {
   cat <<END
@@ -49,6 +48,18 @@ END
   options+=("-DCMAKE_CXX_COMPILER=$folder/g++" "-DCMAKE_LIBRARY_ARCHITECTURE=$triplet")
 }
 
+has_avx512() { grep -qw avx512vl /proc/cpuinfo; }
+
+use_avx512() {
+  flags=-march=x86-64-v4
+  if has_avx512; then
+    options+=(-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) # See precompiled_options in tests/.
+  else
+    use_clang
+    options+=(-DTENON_TEST_AVX512_ON_AVX2=ON)
+  fi
+}
+
 # Only zlib is fetched for that processor, and qemu-user has no ptrace.
 use_aarch64() {
   local folder=$environments/aarch64
@@ -67,10 +78,10 @@ use_aarch64() {
 add_compiler_tests() { [[ $only ]] || options+=(-DTENON_TEST_COMPILER=ON -DTENON_NVCC=OFF); }
 
 check_variant() {
-  local folder=$root/build/check-all/$1 flags="" ctest_options=()
+  local folder=$root/build/check-all/$1 flags="" files=. ctest_options=()
   local options=(
     -DCMAKE_UNITY_BUILD=ON -DTENON_NATIVE=OFF -DTENON_WARNINGS_AS_ERRORS=ON
-    -DTENON_TEST_{COMPILER,OTHER_SETS,PACKAGING,STAND_IN}"=OFF" "-DTENON_TEST_ONLY=${only:-.}"
+    -DTENON_TEST_{COMPILER,OTHER_SETS,PACKAGING,STAND_IN}"=OFF"
   )
   "$root/dev" install test
   case $1 in
@@ -82,15 +93,12 @@ check_variant() {
       options+=(-DCMAKE_CXX_STANDARD=23)
       flags=-march=x86-64-v3
       ;;
-    avx512)
-      use_newest_libraries
-      options+=(-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) # See precompiled_options in tests/.
-      flags=-march=x86-64-v4
-      ;;
+    avx512) use_avx512 ;;
     neon) use_aarch64 ;;
-    neon-newest)
-      use_aarch64
+    avx512-newest | neon-newest) # Only these folders show what xsimd does for a processor.
+      if [[ $1 == neon-newest ]]; then use_aarch64; else use_avx512; fi
       use_newest_libraries
+      files="^(cpu|ops)/"
       ;;
     tsan) # Clang's OpenMP tells the sanitizer of its barriers; GCC's and Open MPI don't.
       use_clang
@@ -108,13 +116,8 @@ check_variant() {
   esac
 
   cmake -S "$root" -B "$folder" --preset test "${options[@]}" "-DCMAKE_CXX_FLAGS=$flags" \
-    --log-level=WARNING >/dev/null
+    "-DTENON_TEST_ONLY=${only:-$files}" --log-level=WARNING >/dev/null
   with_jemalloc cmake --build "$folder" --parallel "$jobs" -- -k 0
-  if [[ $1 == avx512 ]] && ! grep -qw avx512vl /proc/cpuinfo; then
-    # A filter that matches nothing must not pass here either.
-    [[ $(ctest --test-dir "$folder" --show-only) != *"Total Tests: 0"* ]] || die "no test matches"
-    return $only_compiled
-  fi
   ctest --test-dir "$folder" --parallel "$jobs" --output-on-failure --no-tests=error \
     --timeout 7200 "${ctest_options[@]}"
 }
@@ -152,11 +155,9 @@ for name in "${names[@]}"; do
   ) 2>&1 | tee "$log"
   outcome=${PIPESTATUS[0]}
   set -e
-  case $outcome in
-    0) verdict=passed ;;
-    "$only_compiled") verdict="compiled, but not run: this processor lacks AVX-512" ;;
-    *) verdict="FAILED; see $log" status=1 ;;
-  esac
+  verdict=passed
+  ((outcome == 0)) || verdict="FAILED; see $log" status=1
+  [[ $name != avx512* ]] || has_avx512 || verdict+="; emulated, since this processor lacks AVX-512"
   skipped=$(grep -c '(Skipped)$' "$log") && verdict+="; $skipped tests skipped"
   summary+=$(printf '\n%-14s %5d s  %s' "$name" $((SECONDS - started)) "$verdict")
 done

@@ -17,6 +17,8 @@ option(TENON_TEST_FUZZ "Fuzz the readers of files; this needs Clang" OFF)
 
 option(TENON_TEST_OTHER_SETS "Test the kernels for x86's other instruction sets too" ON)
 
+option(TENON_TEST_AVX512_ON_AVX2 "Run tests that Clang builds for AVX-512 on a processor without it" OFF)
+
 option(TENON_TEST_HEADERS "Compile each header alone, and link two units that have them all" OFF)
 
 set(TENON_TEST_ONLY "." CACHE STRING "Only the test files whose paths match this regular expression")
@@ -41,6 +43,13 @@ target_compile_definitions(test_settings INTERFACE
                            TENON_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include/tenon")
 # Compiling the tests takes far longer than running them.
 target_compile_options(test_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:-O${TENON_TEST_LEVEL}> -UNDEBUG)
+
+if(TENON_TEST_AVX512_ON_AVX2)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/cpu/avx512_on_avx2/compile.sh)
+  add_library(avx512_on_avx2 cpu/avx512_on_avx2/instructions.cpp)
+  target_link_libraries(avx512_on_avx2 PRIVATE tenon::tenon tenon_warnings)
+  target_link_libraries(test_settings INTERFACE avx512_on_avx2)
+endif()
 
 # Not native, so that the programs for other instruction sets can share it.
 add_library(test_main OBJECT EXCLUDE_FROM_ALL main.cpp)
