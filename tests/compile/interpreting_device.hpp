@@ -96,11 +96,11 @@ struct InterpretingDevice : support::PlainDevice<> {
       case op_id<Neg>: return -a;
       case op_id<Maximum>: return std::max(a, b);
       case op_id<Tanh>: return std::tanh(a);
-      case op_id<Convert>: return a;
+      case op_id<detail::Convert>: return a;
       case op_id<Less>: return a < b ? 1 : 0;
       case op_id<IsFinite>: return std::isfinite(a) ? 1 : 0;
       case op_id<Equal>: return a == b ? 1 : 0;
-      case op_id<Where>: case op_id<Select>: return a != 0 ? b : c;
+      case op_id<Where>: case op_id<detail::Select>: return a != 0 ? b : c;
       case op_id<detail::Absorb>: return a == 0 ? 0 : b;
       default: throw std::logic_error("the interpreter lacks an op");
     }

@@ -70,8 +70,8 @@ TEST_CASE("a max pooling's winners are found right after it, and its bias needs 
   const Pipeline run = compile<Pooled>("train");
   REQUIRE(count_of(run.simplified, "find_in_window") == 1);
   int pooling = 1;
-  while (!detail::is<WindowMax>(run.simplified.nodes[pooling])) ++pooling;
-  CHECK(detail::is<WindowFind>(run.simplified.nodes[pooling + 1]));
+  while (!detail::is<detail::WindowMax>(run.simplified.nodes[pooling])) ++pooling;
+  CHECK(detail::is<detail::WindowFind>(run.simplified.nodes[pooling + 1]));
 
   const Pipeline bias = compile<Pooled>("slope");
   int poolings = 0;

@@ -40,8 +40,8 @@ class RandomGraph {
     for (const Value source : sources) {
       const auto entry = static_cast<int>(source.node().attribute);
       if (below(2) == 0) {
-        const int marker = graph_.add(info<tenon::Gradient>, source.type(), source.shape(), 0,
-                                      total.id, source.id);
+        const int marker =
+            graph_.add(info<Gradient>, source.type(), source.shape(), 0, total.id, source.id);
         gradients.push_back({entry, declare(tenon::Role::output, {&graph_, marker})});
       }
       if (source.node().kind == Kind::variable && below(2) == 0) {

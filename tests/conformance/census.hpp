@@ -20,7 +20,7 @@ struct LaunchedOps {
     const detail::Form& form = point.plan.forms[point.plan.steps[point.step].target];
     if (form.kind == detail::Kind::matmul) {
       ids.push_back(detail::op_id<MatMul>);
-    } else if (form.op == detail::op_id<Opaque<ScaleColumns>>) {
+    } else if (form.op == detail::op_id<detail::Opaque<ScaleColumns>>) {
       has_users_kernel = true;
     } else if (form.kind != detail::Kind::map) {
       ids.push_back(form.op);

@@ -7,7 +7,7 @@
 namespace conformance {
 
 constexpr Value running_sum(Value x, int axis) {
-  return detail::emit_shaped<RunningSum>(x, x.shape(), axis);
+  return detail::emit_shaped<detail::RunningSum>(x, x.shape(), axis);
 }
 
 struct RunningSums {
@@ -64,15 +64,15 @@ struct Ranks {
     const Index few = g.tables.shapes[shape_id<depth>(g)].last();
     const Value turned =
         detail::swap_axes(fed(g, "float.turned", float32, shape_id<columns, rows>(g)), 0, 1);
-    show("float.descending", ranked<RankGreatest>(x, all));
-    show("float.ascending", ranked<RankLeast>(x, all));
-    show("float.top", ranked<RankGreatest>(turned, few));
-    show("float.bottom", ranked<RankLeast>(detail::flipped(x, 1), few));
-    show("double", ranked<RankGreatest>(fed(g, "double", float64, x.shape()), all));
-    show("int64", ranked<RankLeast>(fed(g, "int64", int64, x.shape()), all));
-    show("int32", ranked<RankGreatest>(fed(g, "int32", int32, x.shape()), all));
-    show("uint8", ranked<RankLeast>(fed(g, "uint8", uint8, x.shape()), all));
-    show("bool", ranked<RankGreatest>(fed(g, "bool", boolean, x.shape()), few));
+    show("float.descending", ranked<detail::RankGreatest>(x, all));
+    show("float.ascending", ranked<detail::RankLeast>(x, all));
+    show("float.top", ranked<detail::RankGreatest>(turned, few));
+    show("float.bottom", ranked<detail::RankLeast>(detail::flipped(x, 1), few));
+    show("double", ranked<detail::RankGreatest>(fed(g, "double", float64, x.shape()), all));
+    show("int64", ranked<detail::RankLeast>(fed(g, "int64", int64, x.shape()), all));
+    show("int32", ranked<detail::RankGreatest>(fed(g, "int32", int32, x.shape()), all));
+    show("uint8", ranked<detail::RankLeast>(fed(g, "uint8", uint8, x.shape()), all));
+    show("bool", ranked<detail::RankGreatest>(fed(g, "bool", boolean, x.shape()), few));
   }
 
   static void check(Comparison& on) {

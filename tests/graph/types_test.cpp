@@ -2,6 +2,7 @@
 
 #include <boost/hana/count_if.hpp>
 #include <string>
+#include <string_view>
 #include <tenon/tenon.hpp>
 
 namespace {
@@ -80,15 +81,20 @@ struct Small {
   }
 };
 
-static_assert(std::same_as<
-              graph_t<Small>,
-              hana::tuple<Node<Input, Shape<float, batch, 4>>, Node<Variable, Shape<float, 4, 3>>,
-                          Node<MatMul, Shape<float, batch, 3>, 0, 1>, Node<Literal, Shape<float>>,
-                          Node<Mul, Shape<float, batch, 3>, 3, 2>,
-                          Node<Relu, Shape<float, batch, 3>, 4>>>);
+static_assert(
+    std::same_as<
+        graph_t<Small>,
+        hana::tuple<
+            Node<detail::Input, Shape<float, batch, 4>>, Node<detail::Variable, Shape<float, 4, 3>>,
+            Node<MatMul, Shape<float, batch, 3>, 0, 1>, Node<detail::Literal, Shape<float>>,
+            Node<Mul, Shape<float, batch, 3>, 3, 2>, Node<Relu, Shape<float, batch, 3>, 4>>>);
 
 static_assert(hana::count_if(graph_t<Small>{}, []<class N>(N) {
                 return std::same_as<typename N::op, MatMul>;
+              }) == 1U);
+
+static_assert(hana::count_if(graph_t<Small>{}, []<class N>(N) {
+                return std::string_view(N::op::name) == "variable";
               }) == 1U);
 
 TEST_CASE("each node knows the user's line") {

@@ -74,9 +74,9 @@ template <class Op, class T>
 T window_result(const detail::Launch& launch, const detail::Index* at) {
   using detail::Index;
   using Value = detail::Scalar<T>;
-  if constexpr (std::same_as<Op, tenon::Correlate>) return correlation<T>(launch, at);
+  if constexpr (std::same_as<Op, detail::Correlate>) return correlation<T>(launch, at);
   constexpr bool pools = Op::kind == detail::Kind::pooling;
-  bool spreads = std::same_as<Op, tenon::ConvolveTransposed>;
+  bool spreads = std::same_as<Op, detail::ConvolveTransposed>;
   Value result(T{0});
   if constexpr (pools) spreads = Op::spreads, result = Value(Op::template first<T>);
   const Index* source = launch.shapes[0].extent;
@@ -156,14 +156,14 @@ struct PlainCtc {
     return rows;
   }
 
-  void run(tenon::CtcForward, const detail::Launch& launch, Index index) const {
+  void run(detail::CtcForward, const detail::Launch& launch, Index index) const {
     const detail::CtcStates<T> table(launch, 0, index);
     const Index last = detail::CtcItem<T>::all_frames(launch);
     for (Index frame = 0; frame <= last; ++frame) table.fill(frame, 0);
     at(table, last, 0) = static_cast<T>(0 - paths(1).back().back());
   }
 
-  void run(tenon::CtcBackward, const detail::Launch& launch, Index index) const {
+  void run(detail::CtcBackward, const detail::Launch& launch, Index index) const {
     const detail::CtcStates<T> result(launch, 0, index);
     const std::vector<Row> before = paths(1);
     const std::vector<Row> after = paths(-1);
@@ -179,7 +179,7 @@ struct PlainCtc {
     }
   }
 
-  void run(tenon::CtcClasses, const detail::Launch& launch, Index index) const {
+  void run(detail::CtcClasses, const detail::Launch& launch, Index index) const {
     using Item = detail::CtcItem<T>;
     const detail::CtcStates<T> table(launch, Item::table_argument, index);
     const T factor = *Item::template of_item<T>(launch, Item::factor_argument, 0, index);
@@ -219,17 +219,17 @@ void run_plainly(detail::RoutineKernel<Op, Result, First, Rest...> kernel,
     return;
   }
   for_each_index(walk, ~0U, port, [&] {
-    if constexpr (scatters || std::same_as<Op, tenon::Gather>) {
+    if constexpr (scatters || std::same_as<Op, detail::Gather>) {
       const Index index = *port.address<Index>(scatters ? 1 : 2);
       const bool inside = index >= 0 && index < extent;
       if constexpr (scatters) {
         if (!inside) return;
         Result& target = *moved_to(index).template address<Result>(0);
-        target = *port.address<Result>(2) + (std::same_as<Op, tenon::ScatterAdd> ? target : 0);
+        target = *port.address<Result>(2) + (std::same_as<Op, detail::ScatterAdd> ? target : 0);
       } else {
         *port.address<Result>(0) = inside ? *moved_to(index).template address<Result>(1) : Result{};
       }
-    } else if constexpr (std::same_as<Op, tenon::RunningSum>) {
+    } else if constexpr (std::same_as<Op, detail::RunningSum>) {
       const Index at = port.index[axis];
       *port.address<Result>(0) =
           *port.address<Result>(1) + (at > 0 ? *moved_to(at - 1).template address<Result>(0) : 0);
@@ -244,7 +244,7 @@ void run_plainly(detail::RoutineKernel<Op, Result, First, Rest...> kernel,
       };
       std::sort(order.begin(), order.end(), [&](Index a, Index b) {
         if (key(a) == key(b)) return a < b;
-        return std::same_as<Op, tenon::RankLeast> ? key(a) < key(b) : key(b) < key(a);
+        return std::same_as<Op, detail::RankLeast> ? key(a) < key(b) : key(b) < key(a);
       });
       for (Index i = 0; i < walk.extent[axis]; ++i)
         *moved_to(i).template address<Index>(0) = order[static_cast<std::size_t>(i)];

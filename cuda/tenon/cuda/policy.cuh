@@ -191,7 +191,8 @@ class Cuda {
     }
 
     template <class K, class Result, class... Operands>
-    void run(detail::RoutineKernel<Opaque<K>, Result, Operands...> kernel, const Launch& launch) {
+    void run(detail::RoutineKernel<detail::Opaque<K>, Result, Operands...> kernel,
+             const Launch& launch) {
       if constexpr (requires(cudaStream_t stream, KernelArray<Result> result,
                              KernelArray<const Operands>... operands) {
                       K::cuda(stream, result, operands...);

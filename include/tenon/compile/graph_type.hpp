@@ -10,7 +10,8 @@ namespace tenon {
 template <class T, auto... D>
 struct Shape {};
 
-/// A node of `graph_t`. `Operands` are positions in that tuple.
+/// A node of `graph_t`. `Operands` are positions in that tuple. Every `Op` has a `name`, such as
+/// "input", but its type is public only if an Expr can show it.
 template <class Op, class NodeShape, int... Operands>
 struct Node {
   using op = Op;

@@ -95,11 +95,12 @@ class Cpu {
 
   template <class Op, class T, class Body>
   void launch(detail::ConvolutionKernel<Op, T, Body>, const detail::Launch& launch) const {
-    if constexpr (std::same_as<Op, Correlate>) {
+    if constexpr (std::same_as<Op, detail::Correlate>) {
       detail::Correlation<T>::run(launch, detail::tile<Body>, threads_, scratch_.get());
     } else {
-      detail::Convolution<T>::run(launch, detail::tile<Body>, std::same_as<Op, ConvolveTransposed>,
-                                  threads_, scratch_.get());
+      detail::Convolution<T>::run(launch, detail::tile<Body>,
+                                  std::same_as<Op, detail::ConvolveTransposed>, threads_,
+                                  scratch_.get());
     }
   }
 

@@ -18,7 +18,8 @@ struct DataParallelStage : detail::Stage {
   static constexpr const char* name = "data_parallel";
 
   static constexpr detail::Value record(detail::Value loss, double bucket_bytes) {
-    detail::require_option(*loss.graph, bucket_bytes >= 0 && bucket_bytes <= AllReduce::never_early,
+    detail::require_option(*loss.graph,
+                           bucket_bytes >= 0 && bucket_bytes <= detail::AllReduce::never_early,
                            "bucket_bytes");
     return detail::emit_stage<DataParallelStage>(*loss.graph, {},
                                                  static_cast<std::int64_t>(bucket_bytes));
@@ -32,8 +33,8 @@ struct DataParallelStage : detail::Stage {
     }
     for (int i = 0; i < uses.size; ++i) {
       auto& [weight, slope] = update.trained[i];
-      slope = AllReduce::record(slope, bucket_bytes);
-      if (uses[i]) weight = rows_with(AllReduce::record(uses[i], bucket_bytes), weight);
+      slope = detail::AllReduce::record(slope, bucket_bytes);
+      if (uses[i]) weight = rows_with(detail::AllReduce::record(uses[i], bucket_bytes), weight);
     }
   }
 

@@ -4,23 +4,22 @@
 #include <tenon/graph/declare.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// The next value of a variable: operands are the variable and the value. With a third, of indices,
 /// the value is that of those rows only.
-struct Assign : detail::Primitive {
+struct Assign : Primitive {
   static constexpr const char* name = "assign";
-  static constexpr detail::Kind kind = detail::Kind::assign;
+  static constexpr Kind kind = Kind::assign;
 };
 
 /// Its first operand. A run that computes it also carries out the other operands.
-struct After : detail::Primitive {
+struct After : Primitive {
   static constexpr const char* name = "after";
-  static constexpr detail::Kind kind = detail::Kind::forward;
+  static constexpr Kind kind = Kind::forward;
   static constexpr bool linear = true;
-  static constexpr detail::Value gradient(const detail::Backward& backward, int operand);
+  static constexpr Value gradient(const Backward& backward, int operand);
 };
-
-namespace detail {
 
 constexpr Value after(Value value, Value effect) {
   Recorder* graph = value.graph;
@@ -73,12 +72,12 @@ constexpr Assignment<Broken> invalid_effect(Mistake mistake) {
   return {};
 }
 
-}  // namespace detail
-
 // A run may need a layer's gradient but not its value, and must update the layer's state even so.
-constexpr detail::Value After::gradient(const detail::Backward& backward, int operand) {
-  return operand == 0 ? detail::after(backward.gradient, backward[1]) : detail::Value{};
+constexpr Value After::gradient(const Backward& backward, int operand) {
+  return operand == 0 ? after(backward.gradient, backward[1]) : Value{};
 }
+
+}  // namespace detail
 
 /// The effect of setting state or a parameter to `value`. The run itself still reads the old value.
 template <detail::Operand Target, detail::Operand X>

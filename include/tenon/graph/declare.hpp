@@ -9,20 +9,19 @@
 #include <tenon/graph/tensor.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// A tensor that is fed. Its attribute, like a Variable's, is its entry.
-struct Input : detail::Primitive {
+struct Input : Primitive {
   static constexpr const char* name = "input";
-  static constexpr detail::Kind kind = detail::Kind::input;
+  static constexpr Kind kind = Kind::input;
 };
 
 /// A parameter, state or a named constant.
-struct Variable : detail::Primitive {
+struct Variable : Primitive {
   static constexpr const char* name = "variable";
-  static constexpr detail::Kind kind = detail::Kind::variable;
+  static constexpr Kind kind = Kind::variable;
 };
-
-namespace detail {
 
 constexpr Entry make_entry(Role role, ElementType type, int shape,
                            const Initializer& initializer = init::zeros) {

@@ -4,26 +4,25 @@
 #include <tenon/graph/tensor.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// The gradient of the first operand with respect to the second.
-struct Gradient : detail::Primitive {
+struct Gradient : Primitive {
   static constexpr const char* name = "gradient";
-  static constexpr detail::Kind kind = detail::Kind::gradient;
+  static constexpr Kind kind = Kind::gradient;
 };
 
 /// Two ways to one value. The first is stable, and goes around the third operand. The second goes
 /// through it, and is taken only if the graph asks for a gradient with respect to it.
-struct Stable : detail::Primitive {
+struct Stable : Primitive {
   static constexpr const char* name = "stable";
-  static constexpr detail::Kind kind = detail::Kind::custom;
+  static constexpr Kind kind = Kind::custom;
 };
 
-struct StopGradient : detail::Primitive {
+struct StopGradient : Primitive {
   static constexpr const char* name = "stop_gradient";
-  static constexpr detail::Kind kind = detail::Kind::forward;
+  static constexpr Kind kind = Kind::forward;
 };
-
-namespace detail {
 
 template <class... Loss>
 struct LossIsNoScalar {
@@ -64,8 +63,8 @@ constexpr auto gradient(const Y& scalar, const X& tensor, detail::Caller caller 
   } else {
     const detail::Value x = value_of(tensor);
     const detail::AtSite at(x.graph, caller);
-    const int id =
-        x.graph->add(detail::info<Gradient>, x.type(), x.shape(), 0, value_of(scalar).id, x.id);
+    const int id = x.graph->add(detail::info<detail::Gradient>, x.type(), x.shape(), 0,
+                                value_of(scalar).id, x.id);
     return typename X::tensor_type({x.graph, id});
   }
 }

@@ -7,16 +7,14 @@
 #include <tenon/graph/action.hpp>
 #include <tenon/graph/gradient.hpp>
 
-namespace tenon {
+namespace tenon::detail {
 
 /// Operands: the loss, then the stages. The attribute is the pair {the action's entry, whether the
 /// loss is that of all ranks}.
-struct Minimize : detail::Primitive {
+struct Minimize : Primitive {
   static constexpr const char* name = "minimize";
-  static constexpr detail::Kind kind = detail::Kind::minimize;
+  static constexpr Kind kind = Kind::minimize;
 };
-
-namespace detail {
 
 /// Whether a parameter or a slot stands for some rows of a sparse table. It is then a Gather.
 constexpr bool is_rows(Value parameter) { return parameter.node().kind == Kind::routine; }
@@ -90,5 +88,4 @@ constexpr Value emit_stage(Recorder& graph, const Operands& operands, std::int64
   return {&graph, id};
 }
 
-}  // namespace detail
-}  // namespace tenon
+}  // namespace tenon::detail

@@ -110,17 +110,11 @@ constexpr T literal_value(std::int64_t bits) {
   }
 }
 
-}  // namespace tenon::detail
-
-namespace tenon {
-
 /// A number written in the graph.
-struct Literal : detail::Primitive {
+struct Literal : Primitive {
   static constexpr const char* name = "literal";
-  static constexpr detail::Kind kind = detail::Kind::literal;
+  static constexpr Kind kind = Kind::literal;
 };
-
-namespace detail {
 
 template <Number N>
 constexpr Value literal(Recorder* graph, ElementType type, N number) {
@@ -162,5 +156,4 @@ constexpr Value emit_shaped(Value a, int shape, std::int64_t attribute = 0) {
   return {a.graph, a.graph->add(info<Op>, a.type(), shape, attribute, a.id)};
 }
 
-}  // namespace detail
-}  // namespace tenon
+}  // namespace tenon::detail

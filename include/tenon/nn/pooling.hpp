@@ -101,22 +101,22 @@ constexpr auto pool_globally(Site site, const X& x) {
 
 template <int Kernel, PoolOptions Options = PoolOptions{}, detail::Operand X>
 constexpr auto max_pool1d(const X& x, detail::Caller caller = {}) {
-  return detail::pool<WindowMax, 1, Sides(Kernel), Options>(caller, x);
+  return detail::pool<detail::WindowMax, 1, Sides(Kernel), Options>(caller, x);
 }
 
 template <Sides Kernel, PoolOptions Options = PoolOptions{}, detail::Operand X>
 constexpr auto max_pool2d(const X& x, detail::Caller caller = {}) {
-  return detail::pool<WindowMax, 2, Sides(Kernel), Options>(caller, x);
+  return detail::pool<detail::WindowMax, 2, Sides(Kernel), Options>(caller, x);
 }
 
 template <int Kernel, PoolOptions Options = PoolOptions{}, detail::Operand X>
 constexpr auto avg_pool1d(const X& x, detail::Caller caller = {}) {
-  return detail::pool<WindowSum<false>, 1, Sides(Kernel), Options>(caller, x);
+  return detail::pool<detail::WindowSum<false>, 1, Sides(Kernel), Options>(caller, x);
 }
 
 template <Sides Kernel, PoolOptions Options = PoolOptions{}, detail::Operand X>
 constexpr auto avg_pool2d(const X& x, detail::Caller caller = {}) {
-  return detail::pool<WindowSum<false>, 2, Sides(Kernel), Options>(caller, x);
+  return detail::pool<detail::WindowSum<false>, 2, Sides(Kernel), Options>(caller, x);
 }
 
 /// Repeats each pixel `Factor` times along each axis after the channels.
@@ -136,8 +136,8 @@ constexpr auto upsample(const X& x, detail::Caller caller = {}) {
     detail::Extents shape = once.extents();
     shape.extent[2] = shape.extent[2 * X::rank - 4] = Factor;
     const detail::Value repeated = detail::stretch(once, graph->intern(shape));
-    return Result(detail::channels_first(
-        detail::emit_shaped<Regroup>(repeated, detail::stored_shape(graph, Result::type.shape))));
+    return Result(detail::channels_first(detail::emit_shaped<detail::Regroup>(
+        repeated, detail::stored_shape(graph, Result::type.shape))));
   }
 }
 

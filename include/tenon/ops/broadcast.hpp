@@ -26,16 +26,14 @@ struct AxesView : Primitive {
   }
 };
 
-}  // namespace detail
-
 /// Reorders axes, and adds or drops axes of extent 1.
-struct Permute : detail::AxesView {
+struct Permute : AxesView {
   static constexpr const char* name = "permute";
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    const detail::AxisMap forward{back.result.node().attribute};
-    return detail::emit_shaped<Permute>(back.gradient, back[0].shape(),
-                                        forward.inverse(back.result.rank()).bits);
+  static constexpr Value gradient(const Backward& back, int) {
+    const AxisMap forward{back.result.node().attribute};
+    return emit_shaped<Permute>(back.gradient, back[0].shape(),
+                                forward.inverse(back.result.rank()).bits);
   }
 };
 
@@ -46,15 +44,11 @@ struct Relayout : Permute {
 };
 
 /// Repeats by NumPy's rule.
-struct Stretch : detail::AxesView {
+struct Stretch : AxesView {
   static constexpr const char* name = "stretch";
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return back.gradient;
-  }
+  static constexpr Value gradient(const Backward& back, int) { return back.gradient; }
 };
-
-namespace detail {
 
 constexpr Value stretch(Value x, int shape) {
   if (x.shape() == shape) return x;

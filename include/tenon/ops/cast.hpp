@@ -8,30 +8,30 @@ namespace detail {
 
 constexpr Value convert(Value x, ElementType type);
 
-}  // namespace detail
-
 /// Converts to the element type of its node. With equal types it is a copy.
-struct Convert : detail::MapRule<Convert> {
+struct Convert : MapRule<Convert> {
   static constexpr const char* name = "convert";
-  static constexpr detail::Domain domain = detail::Domain::any;
+  static constexpr Domain domain = Domain::any;
   static constexpr bool linear = true;
 
   template <class To, class From>
   TENON_DETAIL_SHARED static To apply(From x) {
     return To::from(x);
   }
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return detail::convert(back.gradient, back[0].type());
+  static constexpr Value gradient(const Backward& back, int) {
+    return convert(back.gradient, back[0].type());
   }
-  static constexpr int simplify(detail::Rewrite& rewrite) {
+  static constexpr int simplify(Rewrite& rewrite) {
     const int operand = rewrite.operands[0];
     return rewrite.code.nodes.data[operand].type == rewrite.node.type ? operand : 0;
   }
 };
 
+}  // namespace detail
+
 /// Convert, with the element type in its own type.
 template <class To>
-struct Cast : Convert {
+struct Cast : detail::Convert {
   static constexpr ElementType result_element(ElementType) { return detail::element_type<To>; }
   static constexpr detail::Type infer(const detail::Type& x) {
     return {detail::element_type<To>, x.shape};

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <tenon/ops/reduce.hpp>
 
-namespace tenon {
+namespace tenon::detail {
 
 /// Refuses a run unless its operand, an int64 scalar, is `passed`. Any other value is an index out
 /// of range. The attribute is the pair {shape [limit], input's entry + 1}.
-struct CheckIndex : detail::Primitive {
+struct CheckIndex : Primitive {
   static constexpr const char* name = "check_index";
-  static constexpr detail::Kind kind = detail::Kind::check;
+  static constexpr Kind kind = Kind::check;
   static constexpr std::int64_t passed = Max::identity<std::int64_t>;
 };
 
@@ -28,8 +28,6 @@ struct CheckLength : CheckIndex {
 struct CheckBlank : CheckIndex {
   static constexpr const char* name = "check_blank";
 };
-
-namespace detail {
 
 /// The entry of an input that `x` comes from by a few steps, or -1.
 constexpr int source_input(Value x, int steps = 8) {
@@ -74,5 +72,4 @@ constexpr Value checked_lengths(Value lengths, Index extent) {
   return checked_indices<CheckLength>(lengths, lengths.graph->total(extent, 1));
 }
 
-}  // namespace detail
-}  // namespace tenon
+}  // namespace tenon::detail

@@ -80,12 +80,12 @@ struct Where : detail::Choice<Where> {
   static constexpr bool selects = true;
 };
 
+namespace detail {
+
 /// The library's own choice, where both sides are known to have sound gradients.
-struct Select : detail::Choice<Select> {
+struct Select : Choice<Select> {
   static constexpr const char* name = "select";
 };
-
-namespace detail {
 
 constexpr Value select(Value condition, Value yes, Value no) {
   return emit_map(info<Select>, yes.type(), condition, yes, no);

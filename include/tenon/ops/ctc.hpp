@@ -7,8 +7,7 @@
 #include <tenon/ops/opaque.hpp>
 #include <tenon/ops/slice.hpp>
 
-namespace tenon {
-namespace detail {
+namespace tenon::detail {
 
 /// The routines below all start with these operands: log-probabilities [T, batch, C], and as int64
 /// the labels [batch, L], the input lengths, the target lengths and the blank. They read nothing
@@ -26,27 +25,23 @@ struct CtcRoutine : Primitive {
   }
 };
 
-}  // namespace detail
-
 /// [batch, T + 1, 2, L + 1]. An item's loss is at (T, 0, 0). The rest is what the device's own
 /// CtcBackward wants to know.
-struct CtcForward : detail::CtcRoutine {
+struct CtcForward : CtcRoutine {
   static constexpr const char* name = "ctc_forward";
 };
 
 /// From the result of CtcForward, [batch, T, 2, L + 1]: the probability, given the target, of being
 /// in each state at each frame. It is 0 beyond the lengths, and means nothing if the loss is +inf.
-struct CtcBackward : detail::CtcRoutine {
+struct CtcBackward : CtcRoutine {
   static constexpr const char* name = "ctc_backward";
 };
 
 /// From the result of CtcBackward and a factor for each item, [T, batch, C]: the sum over the
 /// states of each class, times the factor. A factor of 0 gives zeros, even from NaN.
-struct CtcClasses : detail::CtcRoutine {
+struct CtcClasses : CtcRoutine {
   static constexpr const char* name = "ctc_classes";
 };
-
-namespace detail {
 
 /// A routine with the shared operands of `table`, and then `first` and `second`.
 template <std::derived_from<CtcRoutine> Op>
@@ -70,16 +65,13 @@ constexpr Value zero_if_impossible(Value losses, Value x) {
   return select(compare<Equal>(losses, infinity), literal(x, 0), x);
 }
 
-}  // namespace detail
-
 /// Its first operand, the losses. The gradient goes straight to the second, the log-probabilities,
 /// by way of the third, the result of CtcForward.
-struct CtcLoss : detail::Primitive {
+struct CtcLoss : Primitive {
   static constexpr const char* name = "ctc_loss";
-  static constexpr detail::Kind kind = detail::Kind::forward;
+  static constexpr Kind kind = Kind::forward;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    using namespace detail;
+  static constexpr Value gradient(const Backward& back, int operand) {
     if (operand != 1) return {};
     const Value table = back[2];
     const int shape =
@@ -90,4 +82,4 @@ struct CtcLoss : detail::Primitive {
   }
 };
 
-}  // namespace tenon
+}  // namespace tenon::detail

@@ -6,29 +6,30 @@
 #include <utility>
 
 namespace tenon {
+namespace detail {
 
 /// Its first operand. The second stands for the result's gradient in the rule, which is all nodes
 /// from there to this one. Then come pairs of a tensor and its gradient by that rule.
-struct CustomGradient : detail::Primitive {
+struct CustomGradient : Primitive {
   static constexpr const char* name = "custom_gradient";
-  static constexpr detail::Kind kind = detail::Kind::custom;
+  static constexpr Kind kind = Kind::custom;
 
   /// Copies the rule, with the real gradient in it.
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+  static constexpr Value gradient(const Backward& back, int operand) {
     if (operand < 2 || operand % 2 != 0) return {};
-    detail::Recorder& graph = *back.result.graph;
+    Recorder& graph = *back.result.graph;
     const int first = back[1].id;
-    detail::Vec<int> copies;
+    Vec<int> copies;
     copies.push(back.gradient.id);
     const auto copy_of = [&](int id) { return id < first ? id : copies.data[id - first]; };
     for (int id = first + 1; id < back.result.id; ++id) {
-      detail::Node node = graph.nodes.data[id];
+      Node node = graph.nodes.data[id];
       const int* originals = graph.operands.data + node.first;
-      if (node.kind == detail::Kind::scan_result && originals[0] < first) {
+      if (node.kind == Kind::scan_result && originals[0] < first) {
         copies.push(id);  // Its scan lies outside the rule.
         continue;
       }
-      detail::Vec<int> operands(node.count);
+      Vec<int> operands(node.count);
       for (int k = 0; k < node.count; ++k) operands.data[k] = copy_of(originals[k]);
       node.origin = graph.origin;
       copies.push(graph.append(node, operands));
@@ -36,8 +37,6 @@ struct CustomGradient : detail::Primitive {
     return {&graph, copy_of(back[operand + 1].id)};
   }
 };
-
-namespace detail {
 
 template <class... TensorsAndGradients>
 struct GradientsDoNotFit {
@@ -78,8 +77,8 @@ constexpr auto custom_gradient(const Y& value, const Tensors& tensors, Rule rule
     } else {
       const detail::Vec<detail::Value> targets = detail::leaf_values(tensors);
       const detail::Vec<detail::Value> results = detail::leaf_values(gradients);
-      const int id =
-          graph->add(detail::info<CustomGradient>, y.type(), y.shape(), 0, y.id, incoming.id);
+      const int id = graph->add(detail::info<detail::CustomGradient>, y.type(), y.shape(), 0, y.id,
+                                incoming.id);
       for (int i = 0; i < targets.size; ++i)
         graph->attach(targets[i].id), graph->attach(results[i].id);
       return typename Y::tensor_type({graph, id});

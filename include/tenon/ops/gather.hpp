@@ -5,33 +5,32 @@
 #include <tenon/ops/reshape.hpp>
 
 namespace tenon {
+namespace detail {
 
 // The attribute of these primitives is the axis. Indices are int64. They have the shape of what is
 // read or written, which along the other axes is that of the table. Kernels pass over an index that
 // is out of range, since the check that refuses it may still be under way.
 
 /// Operands: the table and the indices.
-struct Gather : detail::Primitive {
+struct Gather : Primitive {
   static constexpr const char* name = "gather";
-  static constexpr detail::Kind kind = detail::Kind::routine;
-  static constexpr detail::Value gradient(const detail::Backward& back, int);
+  static constexpr Kind kind = Kind::routine;
+  static constexpr Value gradient(const Backward& back, int);
 };
 
 /// Operands: the indices, the values, and the table that they are added to.
-struct ScatterAdd : detail::Primitive {
+struct ScatterAdd : Primitive {
   static constexpr const char* name = "scatter_add";
-  static constexpr detail::Kind kind = detail::Kind::scatter;
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand);
+  static constexpr Kind kind = Kind::scatter;
+  static constexpr Value gradient(const Backward& back, int operand);
 };
 
 /// Operands: the indices, and the values. Of those with one index, any may be the one that is kept.
 /// Elements that no index reaches are undefined.
-struct ScatterPut : detail::Primitive {
+struct ScatterPut : Primitive {
   static constexpr const char* name = "scatter_put";
-  static constexpr detail::Kind kind = detail::Kind::scatter;
+  static constexpr Kind kind = Kind::scatter;
 };
-
-namespace detail {
 
 constexpr Value gathered(Value table, Value indices, int axis) {
   return {table.graph, table.graph->add(info<Gather>, table.type(), indices.shape(), axis, table.id,
@@ -169,17 +168,17 @@ constexpr Value is_label(Value labels, Value like, int axis) {
   return compare<Equal>(position, insert_axes(label, axis_bit(axis)));
 }
 
-}  // namespace detail
-
-constexpr detail::Value Gather::gradient(const detail::Backward& back, int) {
-  return detail::scattered(detail::zeros_like(back[0]), back[1], back.gradient,
-                           static_cast<int>(back.result.node().attribute));
+constexpr Value Gather::gradient(const Backward& back, int) {
+  return scattered(zeros_like(back[0]), back[1], back.gradient,
+                   static_cast<int>(back.result.node().attribute));
 }
 
-constexpr detail::Value ScatterAdd::gradient(const detail::Backward& back, int operand) {
+constexpr Value ScatterAdd::gradient(const Backward& back, int operand) {
   if (operand == 2) return back.gradient;
-  return detail::gathered(back.gradient, back[0], static_cast<int>(back.result.node().attribute));
+  return gathered(back.gradient, back[0], static_cast<int>(back.result.node().attribute));
 }
+
+}  // namespace detail
 
 // A run with an index out of range throws.
 
@@ -225,7 +224,7 @@ constexpr auto one_hot(const Labels& labels, detail::Caller caller = {}) {
     const detail::Value like =
         detail::iota(graph, ElementType::int32, graph->intern(Result::type.shape));
     const detail::Value checked =
-        detail::checked_indices<CheckLabel>(value_of(labels), like.extents().last());
+        detail::checked_indices<detail::CheckLabel>(value_of(labels), like.extents().last());
     return Result(
         detail::convert(detail::is_label(checked, like, Labels::rank), detail::element_type<T>));
   }

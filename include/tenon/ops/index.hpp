@@ -5,20 +5,19 @@
 #include <tenon/ops/cast.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// Each element's position in row-major order.
-struct Iota : detail::Primitive {
+struct Iota : Primitive {
   static constexpr const char* name = "iota";
-  static constexpr detail::Kind kind = detail::Kind::iota;
+  static constexpr Kind kind = Kind::iota;
 };
 
 /// The product of some extents. The attribute is the pair {shape, axes}.
-struct Count : detail::Primitive {
+struct Count : Primitive {
   static constexpr const char* name = "count";
-  static constexpr detail::Kind kind = detail::Kind::size;
+  static constexpr Kind kind = Kind::size;
 };
-
-namespace detail {
 
 constexpr Value iota(Recorder* graph, ElementType type, int shape) {
   return {graph, graph->add(info<Iota>, type, shape)};

@@ -3,25 +3,25 @@
 
 #include <tenon/ops/index.hpp>
 
-namespace tenon {
+namespace tenon::detail {
 
 /// Opens a region. Its shape is [steps], and its attribute is a LoopTraits.
-struct Loop : detail::Primitive {
+struct Loop : Primitive {
   static constexpr const char* name = "loop";
-  static constexpr detail::Kind kind = detail::Kind::loop;
+  static constexpr Kind kind = Kind::loop;
 };
 
 /// A value that one step hands to the next. Operands: the loop and, unless it is 0, the first
 /// value.
-struct Carry : detail::Primitive {
+struct Carry : Primitive {
   static constexpr const char* name = "carry";
-  static constexpr detail::Kind kind = detail::Kind::carry;
+  static constexpr Kind kind = Kind::carry;
 };
 
 /// The current step's part of a sequence. Operands: the sequence and the loop.
-struct StepOf : detail::Primitive {
+struct StepOf : Primitive {
   static constexpr const char* name = "step_of";
-  static constexpr detail::Kind kind = detail::Kind::element;
+  static constexpr Kind kind = Kind::element;
 };
 
 /// The same for a loop over blocks, with the first axis kept. The last block may be shorter.
@@ -32,23 +32,23 @@ struct BlockOf : StepOf {
 /// Skips the rest of a step unless its first operand holds; the second is the loop. A step that is
 /// skipped leaves the carries as they are, and stacks zeros. If the attribute is 1, all later steps
 /// are skipped too.
-struct Guard : detail::Primitive {
+struct Guard : Primitive {
   static constexpr const char* name = "guard";
-  static constexpr detail::Kind kind = detail::Kind::guard;
+  static constexpr Kind kind = Kind::guard;
 };
 
 /// Closes a region. Operands: the loop, then each carry followed by its next value.
-struct Scan : detail::Primitive {
+struct Scan : Primitive {
   static constexpr const char* name = "scan";
-  static constexpr detail::Kind kind = detail::Kind::scan;
+  static constexpr Kind kind = Kind::scan;
 };
 
 // The results of a scan. Operands: the scan, and a node of its body.
 
 /// A carry after the last step.
-struct Final : detail::Primitive {
+struct Final : Primitive {
   static constexpr const char* name = "final";
-  static constexpr detail::Kind kind = detail::Kind::scan_result;
+  static constexpr Kind kind = Kind::scan_result;
 };
 
 /// The node at every step, along a new first axis.
@@ -65,8 +65,6 @@ struct Rejoined : Final {
 struct Totalled : Final {
   static constexpr const char* name = "totalled";
 };
-
-namespace detail {
 
 constexpr LoopTraits traits_of(Value loop) { return LoopTraits::of(loop.node().attribute); }
 
@@ -154,5 +152,4 @@ constexpr Value step_number(Value counted_loop) {
   return {counted_loop.graph, counted_loop.id + 1};
 }
 
-}  // namespace detail
-}  // namespace tenon
+}  // namespace tenon::detail

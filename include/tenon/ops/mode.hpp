@@ -4,25 +4,26 @@
 #include <tenon/ops/broadcast.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// Its first operand in training, and its second otherwise. Each run keeps only one.
-struct ByMode : detail::Primitive {
+struct ByMode : Primitive {
   static constexpr const char* name = "by_mode";
-  static constexpr detail::Kind kind = detail::Kind::by_mode;
+  static constexpr Kind kind = Kind::by_mode;
 
-  static constexpr detail::Value record(detail::Value training, detail::Value evaluation) {
-    detail::Recorder* graph = training.graph;
+  static constexpr Value record(Value training, Value evaluation) {
+    Recorder* graph = training.graph;
     if (graph->mode != Mode::automatic) {
-      return detail::alias(graph->mode == Mode::training ? training : evaluation);
+      return alias(graph->mode == Mode::training ? training : evaluation);
     }
-    return {graph, graph->add(detail::info<ByMode>, training.type(), training.shape(), 0,
-                              training.id, evaluation.id)};
+    return {graph, graph->add(info<ByMode>, training.type(), training.shape(), 0, training.id,
+                              evaluation.id)};
   }
   /// The pass notes in which mode each operand's gradient exists.
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return back.gradient;
-  }
+  static constexpr Value gradient(const Backward& back, int) { return back.gradient; }
 };
+
+}  // namespace detail
 
 /// `training` in a run that is in training mode, and `evaluation` in any other.
 template <detail::Operand A, detail::Operand B>
@@ -31,7 +32,8 @@ constexpr auto by_mode(const A& training, const B& evaluation, detail::Caller ca
     return detail::invalid(detail::Unlike<A, B>{});
   } else {
     const detail::AtSite at(value_of(training).graph, caller);
-    return typename A::tensor_type(ByMode::record(value_of(training), value_of(evaluation)));
+    return
+        typename A::tensor_type(detail::ByMode::record(value_of(training), value_of(evaluation)));
   }
 }
 

@@ -32,29 +32,29 @@ concept UserKernel = requires {
   { K::name } -> std::convertible_to<const char*>;
 };
 
-/// A gradient that no rule gives. A run that needs it doesn't compile.
-struct MissingGradient : detail::Primitive {
-  static constexpr const char* name = "missing_gradient";
-  static constexpr detail::Kind kind = detail::Kind::gradient;
+namespace detail {
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    return detail::emit_shaped<MissingGradient>(back[operand], back[operand].shape());
+/// A gradient that no rule gives. A run that needs it doesn't compile.
+struct MissingGradient : Primitive {
+  static constexpr const char* name = "missing_gradient";
+  static constexpr Kind kind = Kind::gradient;
+
+  static constexpr Value gradient(const Backward& back, int operand) {
+    return emit_shaped<MissingGradient>(back[operand], back[operand].shape());
   }
 };
 
 template <UserKernel K>
-struct Opaque : detail::Primitive {
+struct Opaque : Primitive {
   using kernel = K;
   static constexpr const char* name = K::name;
-  static constexpr detail::Kind kind = detail::Kind::routine;
+  static constexpr Kind kind = Kind::routine;
   static constexpr bool foreign = true;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+  static constexpr Value gradient(const Backward& back, int operand) {
     return MissingGradient::gradient(back, operand);
   }
 };
-
-namespace detail {
 
 template <class... Kernel>
 struct NoUserKernel {
@@ -78,7 +78,7 @@ constexpr auto opaque(const Tensors& operands, detail::Caller caller = {}) {
     const detail::Vec<detail::Value> values = detail::leaf_values(operands);
     detail::Recorder* graph = values[0].graph;
     const detail::AtSite at(graph, caller);
-    const int id = graph->add(detail::info<Opaque<K>>, detail::element_type<T>,
+    const int id = graph->add(detail::info<detail::Opaque<K>>, detail::element_type<T>,
                               graph->intern(detail::type_of<T, D...>.shape));
     for (const detail::Value operand : values) graph->attach(operand.id);
     using Net = detail::GraphOf<decltype(detail::first_leaf(given))>;

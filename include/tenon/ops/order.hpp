@@ -6,33 +6,31 @@
 #include <utility>
 
 namespace tenon {
+namespace detail {
 
 /// The attribute is the axis.
-struct RunningSum : detail::Primitive {
+struct RunningSum : Primitive {
   static constexpr const char* name = "cumsum";
-  static constexpr detail::Kind kind = detail::Kind::routine;
+  static constexpr Kind kind = Kind::routine;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
+  static constexpr Value gradient(const Backward& back, int) {
     const int axis = static_cast<int>(back.result.node().attribute);
-    const detail::Value backwards = detail::flipped(back.gradient, axis);
-    return detail::flipped(detail::emit_shaped<RunningSum>(backwards, backwards.shape(), axis),
-                           axis);
+    const Value backwards = flipped(back.gradient, axis);
+    return flipped(emit_shaped<RunningSum>(backwards, backwards.shape(), axis), axis);
   }
 };
 
 /// The positions along the last axis of its operand's greatest elements, the greatest first. NaN is
 /// greater than any number, and of equal ones the earlier comes first.
-struct RankGreatest : detail::Primitive {
+struct RankGreatest : Primitive {
   static constexpr const char* name = "rank_greatest";
-  static constexpr detail::Kind kind = detail::Kind::routine;
+  static constexpr Kind kind = Kind::routine;
 };
 
 /// The same for the least.
 struct RankLeast : RankGreatest {
   static constexpr const char* name = "rank_least";
 };
-
-namespace detail {
 
 template <class... ShapeAndCount>
 struct TooFewItems {
@@ -84,7 +82,7 @@ constexpr auto cumsum(const X& x, detail::Caller caller = {}) {
   } else {
     const detail::AtSite at(value_of(x).graph, caller);
     const detail::Value wide = detail::convert(value_of(x), Sum::result_element(X::type.element));
-    return detail::record_shaped<detail::ResultOf<Reduction<Sum, 0, true>, X>, RunningSum>(
+    return detail::record_shaped<detail::ResultOf<Reduction<Sum, 0, true>, X>, detail::RunningSum>(
         wide, detail::axis_in<X, Axis>);
   }
 }
@@ -92,13 +90,13 @@ constexpr auto cumsum(const X& x, detail::Caller caller = {}) {
 /// `std::pair{values, indices}` of the `K` greatest elements along an axis, the greatest first.
 template <auto K, int Axis = -1, detail::Operand X>
 constexpr auto top_k(const X& x, detail::Caller caller = {}) {
-  return detail::ranked<RankGreatest, K, Axis>(caller, x);
+  return detail::ranked<detail::RankGreatest, K, Axis>(caller, x);
 }
 
 /// The same for the least.
 template <auto K, int Axis = -1, detail::Operand X>
 constexpr auto bottom_k(const X& x, detail::Caller caller = {}) {
-  return detail::ranked<RankLeast, K, Axis>(caller, x);
+  return detail::ranked<detail::RankLeast, K, Axis>(caller, x);
 }
 
 }  // namespace tenon

@@ -10,10 +10,11 @@
 #include <tenon/ops/loop.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// A number in [0, 1), from a key, a position and a step. The attribute is 1 if a scope holds it in
 /// training mode, whatever the run is.
-struct Uniform : detail::MapOp {
+struct Uniform : MapOp {
   static constexpr const char* name = "uniform";
 
   template <class V, class Integer>
@@ -21,13 +22,11 @@ struct Uniform : detail::MapOp {
     using T = typename V::value_type;
     using Word = typename V::template Of<std::uint64_t>;
     constexpr int digits = sizeof(T) == 4 ? 24 : 53;
-    const auto words = detail::philox(Word::from(key), Word::from(position), Word::from(step));
+    const auto words = philox(Word::from(key), Word::from(position), Word::from(step));
     const Word bits = (words.w0 * Word(std::uint64_t{1} << 32U) + words.w1) >> (64 - digits);
     return V::from(Integer::from(bits)) * V(T{1} / static_cast<T>(std::int64_t{1} << digits));
   }
 };
-
-namespace detail {
 
 /// The variable that counts the training runs that drew numbers. compile/lower.hpp advances it.
 inline constexpr const char* random_step_name = "random.step";

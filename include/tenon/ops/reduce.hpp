@@ -10,15 +10,14 @@
 #include <tenon/ops/window.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// Refuses a run in which its shape has too few items along some axes. The attribute is the pair
 /// {axes, the least number}.
-struct RequireItems : detail::Primitive {
+struct RequireItems : Primitive {
   static constexpr const char* name = "require_items";
-  static constexpr detail::Kind kind = detail::Kind::requirement;
+  static constexpr Kind kind = Kind::requirement;
 };
-
-namespace detail {
 
 template <PrimitiveOp Op>
 constexpr Value emit_reduce(Value x, Axes axes, bool keep) {
@@ -84,7 +83,7 @@ struct Sum : detail::Primitive, detail::Reducer {
   /// Unpooling moves each element to one place in its image, so a bias needs only the coarse ones.
   static constexpr int simplify(detail::Rewrite& rewrite) {
     const detail::Node& images = rewrite.code.nodes.data[rewrite.operands[0]];
-    if (!detail::is<WindowRoute<true>>(images)) return 0;
+    if (!detail::is<detail::WindowRoute<true>>(images)) return 0;
     const detail::Axes pixels =
         detail::all_axes(rewrite.shapes[images.shape].rank - 1) & ~detail::axis_bit(0);
     if ((static_cast<detail::Axes>(rewrite.node.attribute) & pixels) == pixels)
@@ -132,22 +131,26 @@ struct Min : detail::ExtremeReducer<Min> {
       std::floating_point<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 };
 
-/// Its first operand: losses that have been multiplied by the weights in the second.
-struct Weighted : detail::Primitive {
-  static constexpr const char* name = "weighted";
-  static constexpr detail::Kind kind = detail::Kind::forward;
+namespace detail {
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    return operand == 0 ? back.gradient : detail::Value{};
+/// Its first operand: losses that have been multiplied by the weights in the second.
+struct Weighted : Primitive {
+  static constexpr const char* name = "weighted";
+  static constexpr Kind kind = Kind::forward;
+
+  static constexpr Value gradient(const Backward& back, int operand) {
+    return operand == 0 ? back.gradient : Value{};
   }
 };
+
+}  // namespace detail
 
 struct Mean : detail::Reducer {
   static constexpr detail::Domain domain = detail::Domain::floating;
 
   static constexpr detail::Value record(detail::Value x, detail::Axes axes, bool keep) {
     const detail::Value total = detail::emit_reduce<Sum>(x, axes, keep);
-    if (detail::is<Weighted>(x.node())) {
+    if (detail::is<detail::Weighted>(x.node())) {
       const detail::Value weight = detail::emit_reduce<Sum>(x.operand(1), axes, keep);
       const detail::Value none = detail::compare<Equal>(weight, detail::literal(x, 0));
       return detail::requiring_items(total / detail::select(none, detail::literal(x, 1), weight), x,

@@ -4,23 +4,22 @@
 #include <tenon/ops/broadcast.hpp>
 
 namespace tenon {
+namespace detail {
 
 /// The same elements in row-major order, in the shape of its node.
-struct Regroup : detail::Primitive {
+struct Regroup : Primitive {
   static constexpr const char* name = "reshape";
-  static constexpr detail::Kind kind = detail::Kind::reshape;
+  static constexpr Kind kind = Kind::reshape;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return detail::emit_shaped<Regroup>(back.gradient, back[0].shape());
+  static constexpr Value gradient(const Backward& back, int) {
+    return emit_shaped<Regroup>(back.gradient, back[0].shape());
   }
-  static constexpr int simplify(detail::Rewrite& rewrite) {
+  static constexpr int simplify(Rewrite& rewrite) {
     int& operand = rewrite.operands[0];
     if (rewrite.code.nodes[operand].kind == kind) operand = rewrite.code.operand(operand, 0);
     return rewrite.code.nodes[operand].shape == rewrite.node.shape ? operand : 0;
   }
 };
-
-namespace detail {
 
 constexpr Value regroup(Value x, const Extents& shape) {
   return emit_shaped<Regroup>(x, x.graph->intern(shape));
@@ -82,7 +81,7 @@ constexpr auto reshape(const X& x, detail::Caller caller = {}) {
           detail::ElementCountsDiffer<detail::Shown<X>, detail::Shown<Result>>{});
     } else {
       const detail::AtSite at(value_of(x).graph, caller);
-      return detail::record_shaped<Result, Regroup>(value_of(x));
+      return detail::record_shaped<Result, detail::Regroup>(value_of(x));
     }
   }
 }
@@ -109,7 +108,8 @@ constexpr auto flatten(const X& x, detail::Caller caller = {}) {
       return detail::invalid(detail::NoSuchAxis<detail::Shown<X>>{});
     } else {
       const detail::AtSite at(value_of(x).graph, caller);
-      return detail::record_shaped<detail::ExprOf<Flatten<first, last>, X>, Regroup>(value_of(x));
+      return detail::record_shaped<detail::ExprOf<Flatten<first, last>, X>, detail::Regroup>(
+          value_of(x));
     }
   }
 }

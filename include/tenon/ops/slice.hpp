@@ -6,42 +6,38 @@
 #include <utility>
 
 namespace tenon {
+namespace detail {
 
 /// A view of the positions that its attribute, a Range, says.
-struct Cut : detail::Primitive {
+struct Cut : Primitive {
   static constexpr const char* name = "slice";
-  static constexpr detail::Kind kind = detail::Kind::slice;
-  static constexpr detail::Value gradient(const detail::Backward& back, int);
+  static constexpr Kind kind = Kind::slice;
+  static constexpr Value gradient(const Backward& back, int);
 };
 
 /// Its operand, bound for the Range of an Assemble that its attribute says.
-struct Part : detail::Primitive {
+struct Part : Primitive {
   static constexpr const char* name = "part";
-  static constexpr detail::Kind kind = detail::Kind::part;
+  static constexpr Kind kind = Kind::part;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return back.gradient;
-  }
+  static constexpr Value gradient(const Backward& back, int) { return back.gradient; }
 };
 
 /// A tensor of Parts that don't overlap. The attribute is 1 if they leave gaps, which are 0.
-struct Assemble : detail::Primitive {
+struct Assemble : Primitive {
   static constexpr const char* name = "concat";
-  static constexpr detail::Kind kind = detail::Kind::assemble;
+  static constexpr Kind kind = Kind::assemble;
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    return detail::emit_shaped<Cut>(back.gradient, back[operand].shape(),
-                                    back[operand].node().attribute);
+  static constexpr Value gradient(const Backward& back, int operand) {
+    return emit_shaped<Cut>(back.gradient, back[operand].shape(), back[operand].node().attribute);
   }
 };
 
-constexpr detail::Value Cut::gradient(const detail::Backward& back, int) {
-  const detail::Value part =
-      detail::emit_shaped<Part>(back.gradient, back.gradient.shape(), back.result.node().attribute);
-  return detail::emit_shaped<Assemble>(part, back[0].shape(), 1);
+constexpr Value Cut::gradient(const Backward& back, int) {
+  const Value part =
+      emit_shaped<Part>(back.gradient, back.gradient.shape(), back.result.node().attribute);
+  return emit_shaped<Assemble>(part, back[0].shape(), 1);
 }
-
-namespace detail {
 
 constexpr Value cut(Value x, Range range, Index length) {
   return emit_shaped<Cut>(x, x.graph->intern(with_extent(x.extents(), range.axis, length)),
@@ -120,7 +116,7 @@ constexpr auto slice(const X& x, detail::Caller caller = {}) {
       const detail::Value value = value_of(x);
       const detail::AtSite at(value.graph, caller);
       const detail::Range range{axis, value.graph->intern(detail::slice_begin<Op, X>), Step};
-      return detail::record_shaped<detail::ExprOf<Op, X>, Cut>(value, range.bits());
+      return detail::record_shaped<detail::ExprOf<Op, X>, detail::Cut>(value, range.bits());
     }
   }
 }

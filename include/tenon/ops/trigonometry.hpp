@@ -23,7 +23,7 @@ TENON_DETAIL_SHARED V alternating_series(V z, double factorial) {
 template <class V>
 TENON_DETAIL_SHARED V turned_sine(V x, int quarters) {
   using Wide = typename V::template Of<double>;
-  using Count = typename V::template Of<std::int32_t>;
+  using Whole = typename V::template Of<std::int32_t>;
   const Wide angle = Wide::from(x);
   const Wide turns = nearest_integer(angle * Wide(2 * std::numbers::inv_pi));
   // pi / 2 in three parts. The first two have 33 bits, so their products are exact.
@@ -32,9 +32,9 @@ TENON_DETAIL_SHARED V turned_sine(V x, int quarters) {
   const V z = rest * rest;
   const V sine = rest - rest * (z * alternating_series<3>(z, 6));
   const V cosine = V(1) - z * alternating_series<2>(z, 2);
-  const Count quadrant = Count::from(turns) + Count(quarters);
-  const V value = V::select((quadrant & Count(1)).equals(Count(0)), sine, cosine);
-  return V::select((quadrant & Count(2)).equals(Count(0)), value, -value);
+  const Whole quadrant = Whole::from(turns) + Whole(quarters);
+  const V value = V::select((quadrant & Whole(1)).equals(Whole(0)), sine, cosine);
+  return V::select((quadrant & Whole(2)).equals(Whole(0)), value, -value);
 }
 
 /// 1 - x * x, accurate near 1 and -1.

@@ -10,8 +10,7 @@
 #include <limits>
 #include <tenon/ops/compare.hpp>
 
-namespace tenon {
-namespace detail {
+namespace tenon::detail {
 
 template <PrimitiveOp Op>
 constexpr Value slide(std::int64_t slides, int shape, Value a, Value b = {}) {
@@ -28,41 +27,37 @@ struct ConvolutionOp : Primitive {
   static constexpr Kind kind = Kind::convolution;
 };
 
-}  // namespace detail
-
 /// From fine images and weights to coarse images.
-struct Convolve : detail::ConvolutionOp {
+struct Convolve : ConvolutionOp {
   static constexpr const char* name = "conv";
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand);
+  static constexpr Value gradient(const Backward& back, int operand);
 };
 
 /// From coarse images and weights to fine images.
-struct ConvolveTransposed : detail::ConvolutionOp {
+struct ConvolveTransposed : ConvolutionOp {
   static constexpr const char* name = "conv_transpose";
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand);
+  static constexpr Value gradient(const Backward& back, int operand);
 };
 
 /// From fine and coarse images to weights.
-struct Correlate : detail::ConvolutionOp {
+struct Correlate : ConvolutionOp {
   static constexpr const char* name = "correlate";
 
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
-    return operand == 0 ? detail::slide_back<ConvolveTransposed>(back, 0, back[1], back.gradient)
-                        : detail::slide_back<Convolve>(back, 1, back[0], back.gradient);
+  static constexpr Value gradient(const Backward& back, int operand) {
+    return operand == 0 ? slide_back<ConvolveTransposed>(back, 0, back[1], back.gradient)
+                        : slide_back<Convolve>(back, 1, back[0], back.gradient);
   }
 };
 
-constexpr detail::Value Convolve::gradient(const detail::Backward& back, int operand) {
-  return operand == 0 ? detail::slide_back<ConvolveTransposed>(back, 0, back.gradient, back[1])
-                      : detail::slide_back<Correlate>(back, 1, back[0], back.gradient);
+constexpr Value Convolve::gradient(const Backward& back, int operand) {
+  return operand == 0 ? slide_back<ConvolveTransposed>(back, 0, back.gradient, back[1])
+                      : slide_back<Correlate>(back, 1, back[0], back.gradient);
 }
 
-constexpr detail::Value ConvolveTransposed::gradient(const detail::Backward& back, int operand) {
-  return operand == 0 ? detail::slide_back<Convolve>(back, 0, back.gradient, back[1])
-                      : detail::slide_back<Correlate>(back, 1, back.gradient, back[0]);
+constexpr Value ConvolveTransposed::gradient(const Backward& back, int operand) {
+  return operand == 0 ? slide_back<Convolve>(back, 0, back.gradient, back[1])
+                      : slide_back<Correlate>(back, 1, back.gradient, back[0]);
 }
-
-namespace detail {
 
 /// What a pooling's second operand holds, if it has one.
 enum class Beside : std::uint8_t { nothing, windows, taps };
@@ -79,10 +74,8 @@ struct PoolingOp : Primitive {
   static constexpr T first = 0;
 };
 
-}  // namespace detail
-
 template <bool Spreads>
-struct WindowSum : detail::PoolingOp {
+struct WindowSum : PoolingOp {
   static constexpr const char* name = Spreads ? "spread_sum" : "sum_pool";
   static constexpr bool spreads = Spreads;
 
@@ -90,32 +83,32 @@ struct WindowSum : detail::PoolingOp {
   TENON_DETAIL_SHARED static V step(V result, V a, V, V) {
     return result + a;
   }
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    return detail::slide_back<WindowSum<!Spreads>>(back, 0, back.gradient);
+  static constexpr Value gradient(const Backward& back, int) {
+    return slide_back<WindowSum<!Spreads>>(back, 0, back.gradient);
   }
 };
 
 /// Moves elements between each window and the tap of it that the second operand names.
 template <bool Spreads>
-struct WindowRoute : detail::PoolingOp {
+struct WindowRoute : PoolingOp {
   static constexpr const char* name = Spreads ? "unpool" : "route_pool";
   static constexpr bool spreads = Spreads;
-  static constexpr detail::Beside second = detail::Beside::windows;
+  static constexpr Beside second = Beside::windows;
 
   template <class V>
   TENON_DETAIL_SHARED static V step(V result, V a, V chosen, V tap) {
     return result + V::select(chosen.equals(tap), a, V(0));
   }
-  static constexpr detail::Value gradient(const detail::Backward& back, int operand) {
+  static constexpr Value gradient(const Backward& back, int operand) {
     if (operand == 1) return {};
-    return detail::slide_back<WindowRoute<!Spreads>>(back, 0, back.gradient, back[1]);
+    return slide_back<WindowRoute<!Spreads>>(back, 0, back.gradient, back[1]);
   }
 };
 
 /// The first tap of each window whose element isn't less than the second operand.
-struct WindowFind : detail::PoolingOp {
+struct WindowFind : PoolingOp {
   static constexpr const char* name = "find_in_window";
-  static constexpr detail::Beside second = detail::Beside::windows;
+  static constexpr Beside second = Beside::windows;
   template <class T>
   static constexpr T first = std::numeric_limits<T>::max();
 
@@ -125,7 +118,7 @@ struct WindowFind : detail::PoolingOp {
   }
 };
 
-struct WindowMax : detail::PoolingOp {
+struct WindowMax : PoolingOp {
   static constexpr const char* name = "max_pool";
   template <class T>
   static constexpr T first = -std::numeric_limits<T>::infinity();
@@ -134,12 +127,11 @@ struct WindowMax : detail::PoolingOp {
   TENON_DETAIL_SHARED static V step(V result, V a, V, V) {
     return result.maximum(a);
   }
-  static constexpr detail::Value gradient(const detail::Backward& back, int) {
-    const detail::Node node = back.result.node();
-    const detail::Value winner =
-        detail::slide<WindowFind>(node.attribute, node.shape, back[0], back.result);
-    return detail::slide_back<WindowRoute<true>>(back, 0, back.gradient, winner);
+  static constexpr Value gradient(const Backward& back, int) {
+    const Node node = back.result.node();
+    const Value winner = slide<WindowFind>(node.attribute, node.shape, back[0], back.result);
+    return slide_back<WindowRoute<true>>(back, 0, back.gradient, winner);
   }
 };
 
-}  // namespace tenon
+}  // namespace tenon::detail

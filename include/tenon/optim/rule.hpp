@@ -14,8 +14,7 @@
 #include <tenon/ops/cast.hpp>
 #include <tenon/ops/math.hpp>
 
-namespace tenon {
-namespace detail {
+namespace tenon::detail {
 
 template <class Optimizer>
 struct RuleOf;
@@ -40,48 +39,44 @@ constexpr Value average_into(Update& update, Value slot, Value pull, Value sampl
   return next;
 }
 
-}  // namespace detail
-
 /// Its operands are the options as literals, the rate, and the count of steps if there is one.
 template <class Optimizer>
-struct RuleStage : detail::Stage {
-  using Rule = detail::RuleOf<Optimizer>;
+struct RuleStage : Stage {
+  using Rule = RuleOf<Optimizer>;
   static constexpr const char* name = Rule::name;
 
-  static constexpr detail::Value record(detail::Value loss, const Optimizer& optimizer) {
-    detail::Recorder& graph = *loss.graph;
-    detail::Vec<detail::Value> operands;
+  static constexpr Value record(Value loss, const Optimizer& optimizer) {
+    Recorder& graph = *loss.graph;
+    Vec<Value> operands;
     Rule::options(optimizer, [&](const char* option, auto value, bool in_range) {
-      detail::require_option(graph, in_range, option);
-      operands.push(detail::literal(&graph, ElementType::float64, value));
+      require_option(graph, in_range, option);
+      operands.push(literal(&graph, ElementType::float64, value));
     });
-    detail::require_option(graph, optimizer.learning_rate >= 0, "learning_rate");
-    operands.push(
-        detail::declare_setting(graph, "learning_rate", loss.type(), optimizer.learning_rate));
+    require_option(graph, optimizer.learning_rate >= 0, "learning_rate");
+    operands.push(declare_setting(graph, "learning_rate", loss.type(), optimizer.learning_rate));
     if (Rule::counts_steps(optimizer))
-      operands.push(detail::declare_setting(graph, "step", ElementType::int64, 0));
-    return detail::emit_stage<RuleStage>(graph, operands);
+      operands.push(declare_setting(graph, "step", ElementType::int64, 0));
+    return emit_stage<RuleStage>(graph, operands);
   }
 
-  static constexpr void update(detail::Update& update, detail::Value stage) {
+  static constexpr void update(Update& update, Value stage) {
     Optimizer optimizer;
     int position = 0;
     Rule::options(optimizer, [&]<class T>(const char*, T& option, bool) {
-      option =
-          static_cast<T>(detail::literal_value<double>(stage.operand(position++).node().attribute));
+      option = static_cast<T>(literal_value<double>(stage.operand(position++).node().attribute));
     });
-    detail::Value time;
+    Value time;
     if (Rule::counts_steps(optimizer)) {
-      const detail::Value count = stage.operand(position + 1);
-      const detail::Value next = count + 1.0;
+      const Value count = stage.operand(position + 1);
+      const Value next = count + 1.0;
       update.assign(count, next);
-      time = detail::convert(next, ElementType::float64);
+      time = convert(next, ElementType::float64);
     }
     for (const ElementType type : {ElementType::float32, ElementType::float64}) {
-      const detail::Now now{type, stage.operand(position), time};
+      const Now now{type, stage.operand(position), time};
       const auto step = Rule::prepare(optimizer, now);
       const bool penalized = Rule::penalty(optimizer) != 0;
-      const detail::Value penalty = now.number(Rule::penalty(optimizer));
+      const Value penalty = now.number(Rule::penalty(optimizer));
       for (const auto& [weight, slope] : update.trained) {
         if (weight.type() == type)
           step(update, weight, penalized ? slope + penalty * weight : slope);
@@ -90,4 +85,4 @@ struct RuleStage : detail::Stage {
   }
 };
 
-}  // namespace tenon
+}  // namespace tenon::detail

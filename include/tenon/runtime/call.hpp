@@ -152,8 +152,8 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
     static constexpr auto mistake() {
       constexpr int missing = Does == Verb::prepare ? -1 : missing_feed();
       if constexpr (missing >= 0) {
-        using Input = ShownEntry<tables_of<Net>, missing>;
-        return Found<MissingFeed<typename Input::name, typename Input::site>>{};
+        using Wanted = ShownEntry<tables_of<Net>, missing>;
+        return Found<MissingFeed<typename Wanted::name, typename Wanted::site>>{};
       } else {
         return detail::first_of(
             recorded_mistake<tables_of<Net>, result_of<typename Run::Lowering>>(),
