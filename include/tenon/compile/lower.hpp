@@ -337,8 +337,7 @@ class Lowering {
   }
 
   constexpr int open(int loop) {
-    int scan = loop;
-    while (source_.nodes[scan].kind != Kind::scan || source_.operand(scan, 0) != loop) ++scan;
+    const int scan = source_.scan_of(loop);
     const bool guarded = LoopTraits::of(source_.nodes[loop].attribute).guarded;
     Vec<Pending> writes;
     for (int k = 1; k < source_.nodes[scan].count; k += 2) {

@@ -110,8 +110,7 @@ class Translation {
   }
 
   OpenLoop survey(int loop) const {
-    int scan = loop;
-    while (code_.nodes[scan].kind != Kind::scan || code_.operand(scan, 0) != loop) ++scan;
+    const int scan = code_.scan_of(loop);
     OpenLoop open{loop, scan};
     for (int k = 1; k < code_.nodes[scan].count; k += 2) {
       open.carries.push_back(code_.operand(scan, k));

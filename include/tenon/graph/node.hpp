@@ -153,6 +153,13 @@ struct CodeOf {
       id = operands.data[nodes.data[id].first];
     return id;
   }
+
+  /// The node that closes the region which `loop` opens.
+  constexpr int scan_of(int loop) const {
+    int id = loop;
+    while (nodes.data[id].kind != Kind::scan || operand(id, 0) != loop) ++id;
+    return id;
+  }
 };
 
 using Code = CodeOf<Span>;
