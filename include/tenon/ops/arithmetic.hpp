@@ -1,6 +1,7 @@
 // + - * / and negation. The typed operators are in graph/operators.hpp.
 #pragma once
 
+#include <tenon/graph/host_operators.hpp>
 #include <tenon/graph/map.hpp>
 
 namespace tenon {
