@@ -64,7 +64,7 @@ target_compile_options(test_headers PRIVATE
                        "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 # GCC 12 warns about its own AVX-512 intrinsics, and a precompiled header loses the pragmas of
-# cpu/intrinsics.hpp against that.
+# cpu/isa.hpp against that.
 include(CheckCXXSourceRuns)
 set(precompiled_options "")
 if(TENON_NATIVE AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

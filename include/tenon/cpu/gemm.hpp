@@ -8,6 +8,7 @@
 #include <tenon/cpu/epilogue.hpp>
 #include <tenon/cpu/gemm_blocking.hpp>
 #include <tenon/cpu/gemm_dots.hpp>
+#include <tenon/cpu/outer_axes.hpp>
 #include <utility>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {

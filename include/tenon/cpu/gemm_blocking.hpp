@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <tenon/cpu/gemm_sparse.hpp>
+#include <tenon/cpu/outer_axes.hpp>
 #include <tenon/cpu/threads.hpp>
-#include <tenon/cpu/tile.hpp>
 #include <utility>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {

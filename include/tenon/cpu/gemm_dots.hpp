@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <tenon/cpu/gemm_panel.hpp>
+#include <tenon/cpu/transpose.hpp>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <tenon/cpu/gemm_panel.hpp>
+#include <tenon/cpu/transpose.hpp>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 

@@ -1,6 +1,18 @@
 // The instruction set that this translation unit is built for.
 #pragma once
 
+// GCC 12 warns about its own AVX-512 intrinsics (its bug 105593), also in the functions of xsimd
+// that it doesn't inline. So they are included before xsimd does it.
+#if defined(__SSE2__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
 #include <tenon/core/platform.hpp>
 #include <xsimd/xsimd.hpp>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <tenon/cpu/outer_axes.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
 

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <tenon/cpu/matrix.hpp>
+#include <tenon/cpu/outer_axes.hpp>
 #include <tenon/cpu/threads.hpp>
 #include <tenon/cpu/tile.hpp>
+#include <tenon/cpu/transpose.hpp>
 #include <tenon/kernel/scalar.hpp>
 #include <tenon/ops/arithmetic.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <concepts>
-#include <tenon/cpu/intrinsics.hpp>
+#include <tenon/cpu/floating_point_mode.hpp>
 
 #ifdef _OPENMP
 #include <omp.h>

@@ -10,6 +10,7 @@
 #define TENON_DETAIL_SIGNAL_ISA one_lane
 #else
 #include <tenon/cpu/intrinsics.hpp>
+#include <tenon/cpu/transpose.hpp>
 #define TENON_DETAIL_SIGNAL_ISA TENON_DETAIL_ISA
 #endif
 
