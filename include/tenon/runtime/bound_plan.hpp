@@ -3,8 +3,7 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
-#include <tenon/runtime/arena.hpp>
+#include <tenon/runtime/arena_layout.hpp>
 #include <tenon/runtime/geometry.hpp>
 #include <tenon/runtime/host_buffer.hpp>
 
@@ -32,7 +31,6 @@ class BoundPlan {
   Vec<Attachment> attachments;
   Vec<int> attachment_of;  // by entry, plus 1
   Vec<std::int64_t> verdicts;
-  bool has_offers = false;
   /// Why this rank's items are too few, if no other rank has any either.
   std::string lack_of_items;
 
@@ -51,20 +49,12 @@ class BoundPlan {
         storage_(plan.arguments.size),
         shapes_(plan.arguments.size),
         bases_(plan.arguments.size),
-        block_of_(plan.slots.size),
-        within_block_(plan.slots.size) {
-    join_offered_slots();
+        layout_(plan, copies_ports) {
     for (int i = 0; i < plan.slots.size; ++i) {
       const Slot& slot = plan.slots[i];
-      const bool is_port = slot.kind == Kind::input || slot.kind == Kind::output;
-      if (is_port) {
-        attachment_of[static_cast<int>(slot.attribute)] =
-            1 + attachments.push({i, slot.kind == Kind::output, 0, {}, {}, nullptr, nullptr});
-      }
-      if (slot.kind == Kind::buffer && block_of_[i] == 0)
-        block_of_[i] = 1 + blocks_.push({slot.first, slot.last, 0, 0});
-      if (is_port && copies_ports)
-        block_of_[i] = 1 + blocks_.push({0, std::numeric_limits<int>::max(), 0, 0});
+      if (!is_port(slot)) continue;
+      attachment_of[static_cast<int>(slot.attribute)] =
+          1 + attachments.push({i, slot.kind == Kind::output, 0, {}, {}, nullptr, nullptr});
     }
     int most_ports = tables.dimensions.size;
     for (const Entry& entry : tables.entries) most_ports += entry.role <= Role::output ? 1 : 0;
@@ -80,7 +70,8 @@ class BoundPlan {
     return true;
   }
 
-  Index arena_bytes() const { return arena_bytes_; }
+  Index arena_bytes() const { return layout_.bytes(); }
+  bool has_offers() const { return layout_.has_offers(); }
   Span<PortShape> signature() const { return signature_.span(); }
 
   void invalidate() { valid_ = false; }
@@ -95,23 +86,7 @@ class BoundPlan {
     check_items(has_group);
     for (Attachment& attachment : attachments) attachment.bytes = bytes(attachment.slot);
     lay_out_steps();
-    if (has_offers) place_offered_slots();
-
-    bool fits = true;
-    for (int i = 0; i < block_of_.size && fits; ++i) {
-      fits = block_of_[i] == 0 || end_in_block(i) <= blocks_[block_of_[i] - 1].bytes;
-    }
-    if (fits) return;
-    Vec<Block> larger = blocks_;
-    for (int i = 0; i < block_of_.size; ++i) {
-      if (block_of_[i] == 0) continue;
-      Index& room = larger[block_of_[i] - 1].bytes;
-      room = std::max(room, end_in_block(i));
-    }
-    const Index total = place_blocks(larger);
-    reserve_arena(total);
-    blocks_ = std::move(larger);
-    arena_bytes_ = total;
+    layout_.fit(dimensions, reserve_arena);
   }
 
   /// The second half: addresses. `variables` says by entry where each lies.
@@ -119,16 +94,16 @@ class BoundPlan {
     arena_ = arena;
     for (Attachment& attachment : attachments) {
       attachment.arguments.size = 0;
-      attachment.on_device = block_of_[attachment.slot] == 0 ? nullptr : address(attachment.slot);
+      attachment.on_device = layout_.holds(attachment.slot) ? address(attachment.slot) : nullptr;
     }
     for (int i = 0; i < arguments.size; ++i) {
       const Slot& slot = plan_->slots[storage_[i]];
       const auto entry = static_cast<int>(slot.attribute);
-      if (block_of_[storage_[i]] != 0) {
+      if (layout_.holds(storage_[i])) {
         arguments[i].base = address(storage_[i]);
       } else if (slot.kind == Kind::variable) {
         arguments[i].base = variables[entry];
-      } else if (slot.kind == Kind::input || slot.kind == Kind::output) {
+      } else if (is_port(slot)) {
         attachments[attachment_of[entry] - 1].arguments.push(i);
       }
     }
@@ -138,17 +113,8 @@ class BoundPlan {
     valid_ = true;
   }
 
-  Index bytes(int slot) const {
-    const Slot& held = plan_->slots[slot];
-    if (!held.is_padded) return dimensions.elements(held.shape) * element_size(held.type);
-    const Extents matrix = dimensions.extents(held.shape);
-    return element_size(held.type) * saturated_product(round_up(matrix.extent[0], kept_padding),
-                                                       round_up(matrix.extent[1], kept_padding));
-  }
-
-  std::byte* address(int slot) const {
-    return arena_ + blocks_[block_of_[slot] - 1].offset + within_block_[slot];
-  }
+  Index bytes(int slot) const { return slot_bytes(plan_->slots[slot], dimensions); }
+  std::byte* address(int slot) const { return arena_ + layout_.offset(slot); }
 
   void reserve_staging(Attachment& attachment) const {
     // Even empty data gets an address, since kernels add offsets to it.
@@ -200,40 +166,12 @@ class BoundPlan {
                        " for the ", check.least, " items needed");
       }
       trouble += join(" at ", describe(check.site).view());
-      if (has_group && has_offers && !check.on_some_rank)
+      if (has_group && has_offers() && !check.on_some_rank)
         trouble += "; each rank's part of a batch needs that many, so try drop_last";
       if (!has_group || !check.on_some_rank) dimensions.fail_for(check.shape, trouble);
       lack_of_items = join("every rank's batch", trouble);
     }
   }
-
-  /// Those of one element type share a block, in the order of their offers, so that any run of them
-  /// is one message.
-  void join_offered_slots() {
-    int of_floats[2]{};  // and of doubles
-    for (const Step& step : plan_->steps) {
-      if (step.kind != StepKind::offer) continue;
-      has_offers = true;
-      const Slot& slot = plan_->slots[step.target];
-      int& number = of_floats[slot.type == ElementType::float32 ? 0 : 1];
-      if (number == 0) number = 1 + blocks_.push({slot.first, slot.last, 0, 0});
-      Block& block = blocks_[number - 1];
-      block = {std::min(block.first, slot.first), std::max(block.last, slot.last), 0, 0};
-      block_of_[step.target] = number;
-    }
-  }
-
-  void place_offered_slots() {
-    Index used[2]{};  // Theirs are the first blocks.
-    for (const Step& step : plan_->steps) {
-      if (step.kind != StepKind::offer) continue;
-      Index& end = used[block_of_[step.target] - 1];
-      within_block_[step.target] = end;
-      end = add_bytes(end, round_up(bytes(step.target), alignment));
-    }
-  }
-
-  Index end_in_block(int slot) const { return within_block_[slot] + bytes(slot); }
 
   void lay_out_steps() {
     advances.size = 0;
@@ -298,15 +236,12 @@ class BoundPlan {
 
   const Plan* plan_ = nullptr;
   const Tables* tables_ = nullptr;
-  Vec<int> storage_;         // by argument: the slot that is no view
-  Vec<Extents> shapes_;      // by argument
-  Vec<std::byte*> bases_;    // likewise, while steps are laid out anew
-  Vec<int> block_of_;        // by slot, plus 1
-  Vec<Index> within_block_;  // by slot
-  Vec<Block> blocks_;
+  Vec<int> storage_;       // by argument: the slot that is no view
+  Vec<Extents> shapes_;    // by argument
+  Vec<std::byte*> bases_;  // likewise, while steps are laid out anew
+  ArenaLayout layout_;
   Vec<PortShape> signature_;
   std::byte* arena_ = nullptr;
-  Index arena_bytes_ = 0;
   bool valid_ = false;
 };
 

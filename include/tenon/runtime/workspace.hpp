@@ -87,7 +87,7 @@ class Workspace {
 
  private:
   Exchange<D>* exchange_for(const Run& run) const {
-    return run.bound.has_offers ? exchange_.get() : nullptr;
+    return run.bound.has_offers() ? exchange_.get() : nullptr;
   }
 
   [[gnu::noinline]] void take_steps_with_others(Run& run, Span<Port> ports,
