@@ -68,6 +68,15 @@ constexpr bool same_text(const char* a, const char* b) {
   return *a == *b;
 }
 
+/// What follows `scope` in `name`, which is nothing or starts with a dot. Null if `name` is neither
+/// in that scope nor the same.
+constexpr const char* rest_of_name(const char* name, std::string_view scope) {
+  const char* at = scope.data();
+  const char* const end = at + scope.size();
+  while (at != end && *name != '\0' && *at == *name) ++at, ++name;
+  return at == end && (*name == '\0' || *name == '.') ? name : nullptr;
+}
+
 inline constexpr std::uint64_t hash_factor = 0x100000001B3U;
 
 inline constexpr std::uint64_t hash_start = 0xCBF29CE484222325U;

@@ -123,6 +123,14 @@ constexpr ShapeOf<Extent> reversed(const ShapeOf<Extent>& shape) {
   return result;
 }
 
+/// The product of the extents along `axes`. They are numbers, and it is known not to overflow.
+constexpr Index product_of_extents(const Extents& shape, Axes axes = ~Axes{0}) {
+  Index product = 1;
+  for (int axis = 0; axis < shape.rank; ++axis)
+    product *= has_axis(axes, axis) ? shape.extent[axis] : 1;
+  return product;
+}
+
 /// All that a tensor's type says besides its graph.
 struct Type {
   ElementType element;

@@ -65,8 +65,7 @@ class Gemm {
     Block part(Index first, Index end) const { return {row, rows, column + first, end - first}; }
   };
 
-  /// An odd number of cache lines spreads rows over the cache.
-  static constexpr Index padded(Index count) { return (divide_up(count, line) | 1) * line; }
+  static constexpr Index padded(Index count) { return spread_pitch<T>(count); }
 
   static_assert(round_up(Plan::most_rows, 3 * line) * padded(part_depth) *
                             Index{2 * sizeof(T) + sizeof(double)} +

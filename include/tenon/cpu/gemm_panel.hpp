@@ -21,6 +21,13 @@ inline constexpr Index panel_width = tile_vectors * vector_size<T>;
 
 inline constexpr Index line_bytes = 64;
 
+/// A pitch for rows of `count` elements. An odd number of cache lines spreads them over the cache.
+template <class T>
+constexpr Index spread_pitch(Index count) {
+  constexpr Index line = line_bytes / sizeof(T);
+  return (divide_up(count, line) | 1) * line;
+}
+
 /// What becomes of the sums that C holds.
 enum class Earlier : std::uint8_t {
   dropped,

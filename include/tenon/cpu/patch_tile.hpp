@@ -104,12 +104,8 @@ class PatchTile {
   }
 
  private:
-  /// With room for a vector to overrun the end. An odd number of cache lines spreads rows over the
-  /// cache.
-  static Index spread(Index length) {
-    constexpr Index line = line_bytes / sizeof(T);
-    return (divide_up(length + size - 1, line) | 1) * line;
-  }
+  /// With room for a vector to overrun the end.
+  static Index spread(Index length) { return spread_pitch<T>(length + size - 1); }
 
   /// Zeros follow up to a whole vector, so pieces must be written from left to right.
   TENON_DETAIL_SHARED static void copy(const T* from, T* to, Index count) {

@@ -86,7 +86,7 @@ struct WinogradTiles {
   static constexpr Index run_length(Index channels) { return round_up(channels, vector_size<T>); }
   /// The extra cache line spreads the rows over the cache.
   static constexpr Index pitch(Index channels) {
-    return winograd_points * run_length(channels) + Index{64 / sizeof(T)};
+    return winograd_points * run_length(channels) + line_bytes / Index{sizeof(T)};
   }
 
   /// Transforms, for each tile, the square of `Size` pixels from {top, left} on. Zeros lie outside.

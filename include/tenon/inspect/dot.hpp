@@ -98,7 +98,7 @@ class Drawing {
     const char* colour = info.pass == Pass::forward ? "white" : "#f8d7da";
     if (info.op == "variable") colour = "#dae8fc";
     if (info.op == "input") colour = "#d5e8d4";
-    const char* rest = rest_of_name(info.name.c_str(), info.scope.c_str());
+    const char* rest = rest_of_name(info.name.c_str(), info.scope);
     const std::string own = rest != nullptr && *rest == '.' ? rest + 1 : info.name;
     cluster->boxes[info.name] = join(dot_string(join(own, "\n", info.shape)), ", fillcolor=\"",
                                      colour, "\", tooltip=", dot_string(place(info)));

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <tenon/inspect/names.hpp>
-#include <tenon/optim/names.hpp>
 #include <tenon/runtime/model.hpp>
 #include <vector>
 
@@ -55,8 +54,7 @@ inline NodeInfo node_info(const NamedGraph& graph, int id) {
 }
 
 inline bool matches(const NodeInfo& node, const NodeFilter& filter) {
-  return (filter.scope.empty() ||
-          rest_of_name(node.scope.c_str(), std::string(filter.scope).c_str()) != nullptr) &&
+  return (filter.scope.empty() || rest_of_name(node.scope.c_str(), filter.scope) != nullptr) &&
          (filter.line == 0 || node.line == filter.line) &&
          (filter.file.empty() || node.file == filter.file ||
           node.file.ends_with(join("/", filter.file)));

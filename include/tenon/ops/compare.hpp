@@ -91,6 +91,11 @@ constexpr Value select(Value condition, Value yes, Value no) {
   return emit_map(info<Select>, yes.type(), condition, yes, no);
 }
 
+/// `select`, where the other side may be NaN and the result may be differentiated.
+constexpr Value choose(Value condition, Value yes, Value no) {
+  return emit_map(info<Where>, yes.type(), condition, yes, no);
+}
+
 /// The second operand, which is a multiple of the first, but 0 wherever the first is 0.
 struct Absorb : MapRule<Absorb> {
   static constexpr const char* name = "absorb";

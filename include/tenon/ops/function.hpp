@@ -97,9 +97,4 @@ struct LibraryFunction : RealFunction<Op> {
   }
 };
 
-/// `select`, for a gradient rule whose other side may be NaN and may be differentiated again.
-constexpr Value choose(Value condition, Value yes, Value no) {
-  return emit_map(info<Where>, yes.type(), condition, yes, no);
-}
-
 }  // namespace tenon::detail

@@ -79,7 +79,7 @@ class OpenScan {
   constexpr Value unless_padding(Value x, Value otherwise = {}) const {
     if (!active_) return x;
     const Value mask = leading_mask(active_, x);
-    return emit_map(info<Where>, x.type(), mask, x, otherwise ? otherwise : literal(x, 0));
+    return choose(mask, x, otherwise ? otherwise : literal(x, 0));
   }
 
   Value blocks_;

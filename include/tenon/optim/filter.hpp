@@ -30,7 +30,7 @@ struct FilterStage : Stage {
       bool found = false;
       for (int i = 0; i < named.size; ++i) {
         if (tables.entries.data[i].role != Role::parameter) continue;
-        if (rest_of_name(tables.name(i), scope.text) != nullptr) found = named[i] = true;
+        if (rest_of_name(tables.name(i), scope.view()) != nullptr) found = named[i] = true;
       }
       if (!found) report_unknown_scope(update.graph, scope);
     }

@@ -19,7 +19,7 @@ constexpr Vec<int> weights_in(Recorder& graph, const Text& scope, bool constants
     const Role role = graph.tables.entries.data[i].role;
     if (role != Role::parameter && role != Role::state && (role != Role::constant || !constants))
       continue;
-    if (rest_of_name(graph.tables.name(i), scope.text) != nullptr) found.push(i);
+    if (rest_of_name(graph.tables.name(i), scope.view()) != nullptr) found.push(i);
   }
   if (found.size == 0) report_unknown_scope(graph, scope);
   return found;

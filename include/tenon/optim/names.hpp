@@ -1,17 +1,10 @@
-// Picks out variables by the whole names of their scopes.
+// The names of scopes and parameters that an optimizer is given.
 #pragma once
 
 #include <initializer_list>
 #include <tenon/graph/declare.hpp>
 
 namespace tenon::detail {
-
-/// What follows `scope` in `name`, which is nothing or starts with a dot. Null if `name` is neither
-/// in that scope nor the same.
-constexpr const char* rest_of_name(const char* name, const char* scope) {
-  while (*scope != '\0' && *scope == *name) ++scope, ++name;
-  return *scope == '\0' && (*name == '\0' || *name == '.') ? name : nullptr;
-}
 
 /// A mistake can show only a literal or an entry's name, so this declares a stream that is not
 /// used.

@@ -186,7 +186,7 @@ struct Call<Net, D, Does, Names<Keys...>, A...> {
   static constexpr auto mistake() {
     constexpr auto first =
         detail::first_of(Found<Fine>{}, key_mistake<Keys>()..., argument_mistake<A>()...);
-    if constexpr (!std::same_as<decltype(first), const Found<Fine>>) {
+    if constexpr (!is_fine<decltype(first)>) {
       return first;
     } else if constexpr (fed.repeated() >= 0) {
       return Found<RepeatedFeed<typename ShownEntry<tables_of<Net>, fed.repeated()>::name>>{};

@@ -124,11 +124,7 @@ class Dimensions {
   }
 
   Index elements(int shape, Axes axes = ~Axes{0}) const {
-    const Extents all = extents(shape);
-    Index count = 1;
-    for (int axis = 0; axis < all.rank; ++axis)
-      count *= has_axis(axes, axis) ? all.extent[axis] : 1;
-    return count;
+    return product_of_extents(extents(shape), axes);
   }
 
   /// ", where batch is 128 (from input 'image')"

@@ -20,10 +20,7 @@ inline bool is_chosen(const Tables& tables, int entry, const ResetOptions& optio
   const Mode mode = tables.entries[entry].carried;
   if (mode == Mode::automatic || (options.mode != Mode::automatic && options.mode != mode))
     return false;
-  const std::string_view name = tables.name(entry);
-  const std::size_t length = options.scope.size();
-  return length == 0 ||
-         (name.starts_with(options.scope) && (name.size() == length || name[length] == '.'));
+  return options.scope.empty() || rest_of_name(tables.name(entry), options.scope) != nullptr;
 }
 
 /// Calls `visit` with each entry that is chosen. A scope must have some.

@@ -198,12 +198,11 @@ class State {
  private:
   bool is_variable(int entry) const { return tables_->entries[entry].role >= Role::parameter; }
   Index element_bytes(int entry) const { return element_size(tables_->entries[entry].type); }
-  Index row_bytes(int entry) const { return element_bytes(entry) * element_count(entry, 1); }
-  Index element_count(int entry, int first_axis = 0) const {
-    Index count = 1;
-    for (int axis = first_axis; axis < extents_[entry].rank; ++axis)
-      count *= extents_[entry].extent[axis];
-    return count;
+  Index row_bytes(int entry) const {
+    return element_bytes(entry) * element_count(entry, ~axis_bit(0));
+  }
+  Index element_count(int entry, Axes axes = ~Axes{0}) const {
+    return product_of_extents(extents_[entry], axes);
   }
 
   void note_edit(int entry, const void* stored) {
@@ -227,9 +226,7 @@ class State {
     upload(entry, port.data == nullptr ? staged.data() : port.data, rows);
   }
 
-  ReversedLayout layout(int entry) const {
-    return {extents(entry), element_size(tables_->entries[entry].type)};
-  }
+  ReversedLayout layout(int entry) const { return {extents(entry), element_bytes(entry)}; }
   ElementRun whole(int entry) const { return {0, element_count(entry)}; }
 
   static ModelOptions checked(const ModelOptions& options) {

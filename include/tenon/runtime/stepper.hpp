@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <tenon/ops/check.hpp>
 #include <tenon/runtime/exchange.hpp>
 #include <tenon/runtime/transfers.hpp>
@@ -28,10 +27,7 @@ struct RunPoint {
   const void* value;  // of a probe, on the host
 
   /// Of a probe.
-  Index elements() const {
-    const Extents& shape = *bound.launches[step].shapes;
-    return std::accumulate(shape.extent, shape.extent + shape.rank, Index{1}, std::multiplies<>());
-  }
+  Index elements() const { return product_of_extents(*bound.launches[step].shapes); }
 };
 
 /// Follows a run. If it throws, the run stops.
