@@ -1,3 +1,4 @@
+// Memory on the host for copies of tensors.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,8 @@ class HostBuffer {
   HostBuffer(const HostBuffer& other) {
     if (!reserve(other.bytes_)) throw std::bad_alloc();
   }
-  HostBuffer(HostBuffer&&) noexcept = default;
+  HostBuffer(HostBuffer&& other) noexcept
+      : memory_(std::move(other.memory_)), bytes_(std::exchange(other.bytes_, 0)) {}
   HostBuffer& operator=(const HostBuffer& other) {
     if (this != &other) *this = HostBuffer(other);
     return *this;
