@@ -65,8 +65,7 @@ enum class StepKind : std::uint8_t {
   await,   ///< waits for the sums of all slots offered
   loop,    ///< enters a loop, or goes past its `repeat` step `target` if the length is 0
   repeat,  ///< goes back to the `loop` step `target`, until the loop is done
-  guard,   ///< unless its argument holds, ends the step of the loop `target`; with `setting`, the
-           ///< loop
+  guard,   ///< unless its argument holds, ends a step of the loop `target`, or with `setting` all
   probe,   ///< shows its argument to whoever watches the run
 };
 

@@ -1,3 +1,4 @@
+// The library's exception, and how its messages are made.
 #pragma once
 
 #include <concepts>

@@ -1,3 +1,4 @@
+// Places in the user's program.
 #pragma once
 
 #include <tenon/core/name.hpp>

@@ -70,10 +70,9 @@ auto view(Data&& data) {
   using T = detail::HostElement<Data>;
   constexpr int shown = detail::shown_shape<std::remove_cvref_t<Data>>.rank;
   constexpr bool dies = !std::is_reference_v<Data> && !std::ranges::enable_borrowed_range<Data>;
-  return HostView < T, shown == detail::flat
-                           ? 1
-                           : shown > (detail::source_port<T>(0, data),
-                                      static_cast<detail::Index>(std::size(data)), dies);
+  constexpr int rank = shown == detail::flat ? 1 : shown;
+  return HostView<T, rank>(detail::source_port<T>(0, data),
+                           static_cast<detail::Index>(std::size(data)), dies);
 }
 
 }  // namespace tenon

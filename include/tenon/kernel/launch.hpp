@@ -16,6 +16,7 @@ inline constexpr int row_axis = 1;
 inline constexpr int depth_axis = max_rank;
 
 inline constexpr int max_arguments = 96;
+/// See `Launch::kept`.
 inline constexpr Index kept_padding = 128;
 
 /// The element at an index is `offset + sum(index[axis] * stride[axis])` elements past `base`.

@@ -1,4 +1,4 @@
-// + - * / and negation. The typed operators are in graph/operators.hpp.
+// + - * / and negation. The typed operators are in graph/operators.hpp and host_operators.hpp.
 #pragma once
 
 #include <tenon/graph/host_operators.hpp>

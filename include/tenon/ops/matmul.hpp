@@ -31,8 +31,8 @@ constexpr Value swap_last_axes(Value x) { return swap_axes(x, x.rank() - 2, x.ra
 
 }  // namespace detail
 
-/// [..., K] times [K, N] is [..., N], and [batch..., M, K] times [batch..., K, N] is [batch..., M,
-/// N].
+/// [..., K] times [K, N] is [..., N].
+/// [batch..., M, K] times [batch..., K, N] is [batch..., M, N].
 struct MatMul : detail::Primitive {
   static constexpr const char* name = "matmul";
   static constexpr detail::Kind kind = detail::Kind::matmul;

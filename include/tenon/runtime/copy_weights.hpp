@@ -1,3 +1,4 @@
+// Hands the weights of one model to another.
 #pragma once
 
 #include <tenon/runtime/model.hpp>

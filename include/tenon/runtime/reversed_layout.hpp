@@ -96,10 +96,12 @@ class ReversedLayout {
         const Bits* source = static_cast<const Bits*>(from) + (Stores ? plain : row);
         const Index* writes = Stores ? column_starts : row_starts;
         const Index* reads = Stores ? row_starts : column_starts;
-        width == side&& height == side
-            ? transpose(target, writes, source, reads, side, side)
-            : transpose(target, writes, source, reads, Stores ? height : width,
-                        Stores ? width : height);
+        if (width == side && height == side) {  // With constant bounds, the loops unroll.
+          transpose(target, writes, source, reads, side, side);
+        } else {
+          transpose(target, writes, source, reads, Stores ? height : width,
+                    Stores ? width : height);
+        }
       }
     }
   }

@@ -1,3 +1,4 @@
+// The list of a model's variables.
 #pragma once
 
 #include <cstddef>
