@@ -20,8 +20,7 @@ INTRODUCTION = """\
 
 Every public name, by the header that declares it. The comment at a declaration is its contract,
 and the pages beside each heading explain the rest. All are in the namespace `tenon`; whatever is in
-`tenon::detail` may change. Each op also has a type, such as `Relu`,
-which appears in `Expr` and `graph_t`.
+`tenon::detail` may change. An op that an `Expr` can show also has a public type, such as `Relu`.
 
 `./dev format` writes this page.
 """
@@ -64,7 +63,7 @@ def public_names(header: Path) -> Iterator[str]:
     lines = header.read_text(encoding="utf-8").splitlines()
     for number, line in enumerate(lines):
         if opened := NAMESPACE.match(line):
-            namespaces += [opened[1]]
+            namespaces += [opened[1].removesuffix("::inline")]
         elif re.match(r"\} +// (inline )?namespace", line):
             namespaces.pop()
         elif namespaces[:1] in (["tenon"], ["tenon::rl"]) and "detail" not in str(namespaces):
