@@ -12,6 +12,7 @@
 #include <string_view>
 #include <tenon/core/element.hpp>
 #include <tenon/core/error.hpp>
+#include <tenon/core/hexadecimal.hpp>
 #include <tenon/core/shape.hpp>
 #include <utility>
 #include <vector>
@@ -73,12 +74,6 @@ inline std::string type_text(const Array& array) {
 /// "name = array<i64: 1, 2>"
 inline std::string list_attribute(std::string_view name, const Numbers& numbers) {
   return join(name, " = array<i64", numbers.empty() ? "" : ": ", listed(numbers), ">");
-}
-
-inline std::string hexadecimal(std::uint64_t bits, int digits) {
-  std::string text;
-  while (digits-- > 0) text += "0123456789ABCDEF"[(bits >> (4 * digits)) & 15U];
-  return text;
 }
 
 /// Whatever the text holds, it stays a string.

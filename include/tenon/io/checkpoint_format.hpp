@@ -2,6 +2,7 @@
 // docs/checkpoint-format.md is the specification.
 #pragma once
 
+#include <tenon/core/hexadecimal.hpp>
 #include <tenon/io/crc32c.hpp>
 #include <tenon/io/safetensors.hpp>
 
@@ -27,10 +28,7 @@ constexpr std::size_t piece_size(std::size_t bytes) {
 }
 
 inline std::string checksum_text(std::uint32_t checksum) {
-  std::string text(checksum_digits, '0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit, checksum /= 16)
-    *digit = "0123456789abcdef"[checksum % 16];
-  return text;
+  return hexadecimal(checksum, checksum_digits, LetterCase::lower);
 }
 
 /// It covers what the header means, not its bytes, so another writer may lay the file out anew.

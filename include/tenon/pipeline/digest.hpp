@@ -3,7 +3,7 @@
 
 #include <zlib.h>
 
-#include <cstdio>
+#include <tenon/core/hexadecimal.hpp>
 #include <tenon/io/byte_stream.hpp>
 #include <tenon/io/crc32c.hpp>
 #include <tenon/io/folders.hpp>
@@ -30,9 +30,7 @@ class Digest final : public ByteSink {
   }
 
   std::string text() const {
-    char digits[17];
-    std::snprintf(digits, sizeof(digits), "%08x%08x", first_, static_cast<unsigned>(second_));
-    return digits;
+    return hexadecimal((std::uint64_t{first_} << 32U) | second_, 16, LetterCase::lower);
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <sys/file.h>
 
+#include <cstdio>
 #include <optional>
 #include <tenon/pipeline/files.hpp>
 

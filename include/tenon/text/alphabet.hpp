@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <tenon/core/code_points.hpp>
+#include <tenon/core/hexadecimal.hpp>
 #include <tenon/text/ranges.hpp>
 #include <utility>
 #include <vector>
@@ -106,9 +107,7 @@ class Alphabet {
  private:
   /// Many characters look alike, or like nothing, so the number is shown too.
   static std::string shown(char32_t code) {
-    std::string digits;
-    for (char32_t rest = code; rest != 0 || digits.size() < 4; rest >>= 4U)
-      digits.insert(digits.begin(), "0123456789ABCDEF"[rest & 0xFU]);
+    const std::string digits = detail::hexadecimal(code, 4);
     const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
     return is_control ? detail::join("U+", digits)
                       : detail::join("'", detail::utf8_of(code), "' (U+", digits, ")");
