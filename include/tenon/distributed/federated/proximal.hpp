@@ -8,25 +8,25 @@ namespace detail {
 
 inline constexpr const char* anchor_slot = "anchor";
 
-}  // namespace detail
-
 /// Its operand is the strength of the pull.
-struct FedProxStage : detail::Stage {
+struct FedProxStage : Stage {
   static constexpr const char* name = "fed_prox";
 
-  static constexpr detail::Value record(detail::Value loss, double mu) {
-    detail::require_option(*loss.graph, mu >= 0, "mu");
-    return detail::emit_stage<FedProxStage>(
-        *loss.graph, {detail::declare_setting(*loss.graph, "mu", loss.type(), mu)});
+  static constexpr Value record(Value loss, double mu) {
+    require_option(*loss.graph, mu >= 0, "mu");
+    return emit_stage<FedProxStage>(*loss.graph,
+                                    {declare_setting(*loss.graph, "mu", loss.type(), mu)});
   }
 
-  static constexpr void update(detail::Update& update, detail::Value stage) {
+  static constexpr void update(Update& update, Value stage) {
     for (auto& [weight, slope] : update.trained) {
-      const detail::Value mu = detail::convert(stage.operand(0), weight.type());
-      slope = slope + mu * (weight - update.slot(weight, detail::anchor_slot));
+      const Value mu = convert(stage.operand(0), weight.type());
+      slope = slope + mu * (weight - update.slot(weight, anchor_slot));
     }
   }
 };
+
+}  // namespace detail
 
 /// Minimizes the loss plus mu / 2 times the squared distance from the slots `anchor`, which
 /// FederatedAveraging sets to the round's weights. mu is the variable `action.mu`.
@@ -40,7 +40,7 @@ class FedProx {
   template <detail::Operand Loss>
   constexpr auto minimize(const Loss& loss, const MinimizeOptions& options = {}) const {
     return detail::wrapped(optimizer_, loss, options, &detail::Wrappers::proximal,
-                           {true, &FedProxStage::record, mu_});
+                           {true, &detail::FedProxStage::record, mu_});
   }
 
  private:
