@@ -7,7 +7,8 @@
 #include <random>
 #include <tenon/io/folders.hpp>
 
-namespace tenon::detail {
+namespace tenon {
+namespace detail {
 
 /// How the name of a file that is not yet complete starts.
 inline constexpr std::string_view unfinished_prefix = ".tenon-unfinished-";
@@ -16,6 +17,8 @@ inline std::filesystem::path unfinished_name(const std::filesystem::path& beside
   std::random_device random;
   return folder_of(beside) / join(unfinished_prefix, random(), "-", random());
 }
+
+}  // namespace detail
 
 /// Nothing shows at the path until `commit`.
 class AtomicFile {
@@ -55,26 +58,29 @@ class AtomicFile {
   }
 
   void overwrite(std::uint64_t offset, std::span<const std::byte> bytes) {
-    if (!file_.write_at(offset, bytes)) reject(system_cause());
+    if (!file_.write_at(offset, bytes)) reject(detail::system_cause());
   }
 
+  /// When this returns, the file is on disk.
   void commit() {
-    if (::fsync(file_.number()) != 0) reject(system_cause());
+    if (::fsync(file_.number()) != 0) reject(detail::system_cause());
     if (temporary_.empty()) {
-      const std::filesystem::path name = unfinished_name(target_);
+      const std::filesystem::path name = detail::unfinished_name(target_);
       if (::linkat(AT_FDCWD, own_link().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
-        reject(system_cause());
+        reject(detail::system_cause());
       temporary_ = name;
     }
-    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) reject(system_cause());
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) reject(detail::system_cause());
     temporary_.clear();
-    if (!sync_folder(folder_of(target_)))
-      fail("'", shown_, "' is written, but may not survive a power cut: ", system_cause());
+    if (!detail::sync_folder(detail::folder_of(target_)))
+      detail::fail("'", shown_,
+                   "' is written, but may not survive a power cut: ", detail::system_cause());
   }
 
+  /// Throws an Error that names the file and the cause.
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... cause) const {
-    fail("cannot write '", shown_, "': ", cause...);
+    detail::fail("cannot write '", shown_, "': ", cause...);
   }
 
  private:
@@ -84,22 +90,22 @@ class AtomicFile {
     for (int hops = 0; hops < 40; ++hops) {
       const std::filesystem::path next = std::filesystem::read_symlink(target_, no_link);
       if (no_link) return;
-      target_ = folder_of(target_) / next;
+      target_ = detail::folder_of(target_) / next;
     }
     reject(std::generic_category().message(ELOOP));
   }
 
-  std::string own_link() const { return join("/proc/self/fd/", file_.number()); }
+  std::string own_link() const { return detail::join("/proc/self/fd/", file_.number()); }
 
   void open_temporary() {
 #ifdef O_TMPFILE
     // A file with no name leaves nothing behind if the process is killed.
-    file_ = Descriptor(folder_of(target_), O_WRONLY | O_TMPFILE);
+    file_ = detail::Descriptor(detail::folder_of(target_), O_WRONLY | O_TMPFILE);
     if (file_ && ::access(own_link().c_str(), F_OK) == 0) return;
 #endif
-    const std::filesystem::path name = unfinished_name(target_);
-    Descriptor named(name, O_WRONLY | O_CREAT | O_EXCL);
-    if (!named) reject(system_cause());
+    const std::filesystem::path name = detail::unfinished_name(target_);
+    detail::Descriptor named(name, O_WRONLY | O_CREAT | O_EXCL);
+    if (!named) reject(detail::system_cause());
     file_ = std::move(named);
     temporary_ = name;
   }
@@ -107,15 +113,9 @@ class AtomicFile {
   std::string shown_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;
-  Descriptor file_;
+  detail::Descriptor file_;
   std::uint64_t size_ = 0;
   std::uint64_t sent_ = 0;  // to the disk
 };
-
-}  // namespace tenon::detail
-
-namespace tenon {
-
-using AtomicFile = detail::AtomicFile;
 
 }  // namespace tenon
