@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tenon/core/error.hpp>
+#include <tenon/io/messages.hpp>
 #include <tuple>
 #include <utility>
 
@@ -65,9 +66,9 @@ struct Origin {
   /// What `reason` repeats of the place is left out.
   RecordFault fault(std::string_view reason) const {
     const std::string name = file ? *file : "";
-    for (const std::string& prefix : {join("tenon: "), join("cannot read '", name, "': ")}) {
-      if (reason.starts_with(prefix)) reason.remove_prefix(prefix.size());
-    }
+    const std::string place = join("cannot read '", name, "': ");
+    reason = without_library_name(reason);
+    if (reason.starts_with(place)) reason.remove_prefix(place.size());
     return {name, line,
             join(item > 0 ? join("in its item ", item, ": ") : "",
                  records > 1 ? join("in its batch of ", records, ": ") : "", reason)};

@@ -7,13 +7,17 @@
 
 namespace tenon::detail {
 
-inline std::string printable_excerpt(std::string_view text) {
-  constexpr std::size_t most = 200;
-  std::string shown(text.substr(0, most));
+inline std::string printable(std::string_view text) {
+  std::string shown(text);
   for (char& letter : shown) {
     if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7F') letter = '?';
   }
-  return text.size() > most ? shown + "..." : shown;
+  return shown;
+}
+
+inline std::string printable_excerpt(std::string_view text) {
+  constexpr std::size_t most = 200;
+  return printable(text.substr(0, most)) + (text.size() > most ? "..." : "");
 }
 
 inline std::string in_quotes(std::string_view text) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <tenon/io/messages.hpp>
 #include <tenon/io/npy.hpp>
 #include <tenon/io/zip_member.hpp>
 #include <tenon/io/zip_writer.hpp>
@@ -78,10 +79,8 @@ class NpzReader {
   detail::ZipMember open(std::string_view name) const {
     const auto found = entries_.find(name);
     if (found != entries_.end()) return {source_, found->second, name};
-    std::string known;
-    for (const std::string& other : names_) known += detail::join(known.empty() ? "" : ", ", other);
     source_.reject("it has no member '", detail::printable_excerpt(name), "'; it has ",
-                   names_.empty() ? "none" : detail::printable_excerpt(known));
+                   detail::printable_excerpt(detail::names_or_none(names_)));
   }
 
   detail::NpyHeader header(std::string_view name) const {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <tenon/io/messages.hpp>
 #include <tenon/pipeline/store.hpp>
 
 namespace tenon {
@@ -53,7 +54,7 @@ class Runner {
       if (was_run) compute(step);
     } catch (const std::exception& error) {
       std::throw_with_nested(Error(
-          join("tenon: step '", step.name, "' failed: ", Origin{}.fault(error.what()).reason)));
+          join("tenon: step '", step.name, "' failed: ", without_library_name(error.what()))));
     }
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
     log(step, was_run ? "done" : "up to date");

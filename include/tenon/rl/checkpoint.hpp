@@ -1,6 +1,7 @@
 // Saves and loads agents, replay buffers and vector environments, in the format of checkpoints.
 #pragma once
 
+#include <tenon/io/messages.hpp>
 #include <tenon/rl/archive.hpp>
 
 namespace tenon {
@@ -73,9 +74,7 @@ inline Archive restore_numbers(const ArchiveLister& list, const CheckpointFile& 
   require_same_keys(file.metadata(), restored);
   return archive;
 } catch (const Error& error) {
-  constexpr std::string_view prefix = "tenon: ";
-  const std::string_view cause = error.what();
-  file.source().reject(cause.substr(cause.starts_with(prefix) ? prefix.size() : 0));
+  file.source().reject(without_library_name(error.what()));
 }
 
 /// In the order of the archive's arrays.

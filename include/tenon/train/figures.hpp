@@ -5,6 +5,7 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <tenon/io/messages.hpp>
 #include <tenon/io/score.hpp>
 #include <tenon/train/progress_line.hpp>
 #include <vector>
@@ -30,9 +31,8 @@ class Figures {
   const Figure& at(std::string_view name) const {
     const auto found = std::ranges::find(all_, name, &Figure::name);
     if (found != all_.end()) return *found;
-    std::string known;
-    for (const Figure& figure : all_) known += detail::join(known.empty() ? "" : ", ", figure.name);
-    detail::fail("no figure is named '", name, "'; there are: ", known.empty() ? "none" : known);
+    detail::fail("no figure is named '", name,
+                 "'; there are: ", detail::names_or_none(all_, &Figure::name));
   }
   double operator[](std::string_view name) const { return at(name).value; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/io/excerpt.hpp>
+#include <tenon/io/messages.hpp>
 #include <tenon/tune/journal_lock.hpp>
 #include <tenon/tune/python_json.hpp>
 
@@ -158,8 +159,7 @@ class JournalFile {
   }
 
   [[noreturn]] void reject_line(std::int64_t number, std::string_view cause) const {
-    if (cause.starts_with("tenon: ")) cause.remove_prefix(7);
-    reject("line ", number, " is not a valid record: ", cause);
+    reject("line ", number, " is not a valid record: ", without_library_name(cause));
   }
 
   std::string shown_;

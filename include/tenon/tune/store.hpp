@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <random>
+#include <tenon/io/messages.hpp>
 #include <tenon/tune/journal_file.hpp>
 #include <tenon/tune/replay.hpp>
 #include <tenon/tune/trial_hold.hpp>
@@ -138,11 +139,9 @@ class Store {
     const History* found = replay_.study();
     const std::string name = in_quotes(options_.name);
     if (found == nullptr) {
-      std::string known;
-      for (const auto& each : replay_.study_names())
-        known += join(known.empty() ? "" : ", ", in_quotes(each.second));
+      const auto quoted_name = [](const auto& each) { return in_quotes(each.second); };
       fail("'", options_.storage.string(), "' has no study ", name,
-           "; it has: ", known.empty() ? "none" : known);
+           "; it has: ", names_or_none(replay_.study_names(), quoted_name));
     }
     if (found->directions.size() != 1) {
       fail("the study ", name, " has ", found->directions.size(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/io/messages.hpp>
 #include <tenon/train/progress_line.hpp>
 #include <tenon/tune/value.hpp>
 
@@ -35,10 +36,9 @@ struct TrialRecord {
   T param(std::string_view name) const {
     const auto found = params.find(name);
     if (found != params.end()) return found->second.as<T>();
-    std::string known;
-    for (const auto& each : params) known += detail::join(known.empty() ? "" : ", ", each.first);
+    const std::string known = detail::names_or_none(params, &TrialValues::value_type::first);
     detail::fail("trial ", number, " has no parameter ", detail::in_quotes(name),
-                 "; it has: ", known.empty() ? "none" : detail::printable_excerpt(known));
+                 "; it has: ", detail::printable_excerpt(known));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <tenon/data/csv/layout.hpp>
 #include <tenon/data/csv/numbers.hpp>
 #include <tenon/data/csv/text_file.hpp>
+#include <tenon/io/messages.hpp>
 #include <tenon/io/utf8.hpp>
 
 namespace tenon::detail::csv {
@@ -64,7 +65,7 @@ class Reader {
     } catch (const Error& error) {
       origin_.reject(in_quotes(repaired_utf8(fields_[column])), " in column ",
                      options_.header ? in_quotes(layout_.header[column]) : join(column + 1), " ",
-                     origin_.fault(error.what()).reason);
+                     without_library_name(error.what()));
     }
   }
 
@@ -85,7 +86,7 @@ class Reader {
   Layout find_layout(std::size_t members) const try {
     return LayoutFinder(text_, !has_more_, options_).find(members);
   } catch (const Error& error) {
-    file_.file().reject(Origin{}.fault(error.what()).reason);
+    file_.file().reject(without_library_name(error.what()));
   }
 
   void observe_numbers(const std::vector<bool>& is_number) {

@@ -1,11 +1,11 @@
 // The stage that passes over bad records.
 #pragma once
 
-#include <algorithm>
 #include <cstdio>
 #include <mutex>
 #include <set>
 #include <tenon/data/lazy/cursor.hpp>
+#include <tenon/io/excerpt.hpp>
 #include <tenon/io/metadata.hpp>
 
 namespace tenon {
@@ -33,14 +33,13 @@ class SkipLog {
 
   void add(const RecordFault& fault) {
     const std::scoped_lock lock(mutex_);
-    std::string text = fault.text();
+    const std::string text = fault.text();
     if (!known_.insert(text).second) return;
     faults_.push_back(fault);
     if (options_.log) {
       options_.log(fault);
     } else {  // A file's name may hold what a terminal would obey.
-      std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-      std::fprintf(stderr, "tenon: skipped %s\n", text.c_str());
+      std::fprintf(stderr, "tenon: skipped %s\n", printable(text).c_str());
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/data/preprocess/stored.hpp>
+#include <tenon/io/messages.hpp>
 #include <tenon/io/saved_state.hpp>
 
 namespace tenon {
@@ -31,7 +32,7 @@ class Preprocessing {
       texts_[name] = std::move(text);
     } catch (const Error& error) {
       detail::fail("can't store the transform ", detail::in_quotes(name), ": ",
-                   detail::cause_in(error));
+                   detail::without_library_name(error.what()));
     }
     return *this;
   }
@@ -46,17 +47,16 @@ class Preprocessing {
   template <detail::AnyTransform T>
   [[nodiscard]] T get(std::string_view name) const {
     if (!contains(name)) {
-      std::string known;
-      for (const auto& each : texts_)
-        known += detail::join(known.empty() ? "" : ", ", detail::in_quotes(each.first));
+      const auto quoted_name = [](const auto& each) { return detail::in_quotes(each.first); };
       detail::fail("there is no transform ", detail::in_quotes(name), "; there are ",
-                   known.empty() ? "none" : known);
+                   detail::names_or_none(texts_, quoted_name));
     }
     try {
       return detail::transform_from<T>(detail::value_of_key(texts_, name));
     } catch (const Error& error) {
       detail::fail("can't read the transform ", detail::in_quotes(name), " as this type of ",
-                   detail::StoredTransform<T>::kind, ": ", detail::cause_in(error));
+                   detail::StoredTransform<T>::kind, ": ",
+                   detail::without_library_name(error.what()));
     }
   }
 

@@ -113,8 +113,8 @@ struct StoredTransform<Alphabet> {
 template <class T>
 concept AnyTransform = requires { StoredTransform<T>::kind; };
 
-/// What went wrong, with no prefix.
-inline std::string_view cause_in(const std::exception& error) {
+/// Without the "[json.exception...]" in front.
+inline std::string_view cause_in(const nlohmann::json::exception& error) {
   const std::string_view message = error.what();
   return message.substr(std::min(message.find(' '), message.size() - 1) + 1);
 }
