@@ -4,6 +4,7 @@
 
 #include <tenon/core/hexadecimal.hpp>
 #include <tenon/io/crc32c.hpp>
+#include <tenon/io/number_text.hpp>
 #include <tenon/io/safetensors.hpp>
 
 namespace tenon::detail {

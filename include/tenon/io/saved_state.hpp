@@ -3,6 +3,7 @@
 
 #include <tenon/io/excerpt.hpp>
 #include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 #include <vector>
 
 namespace tenon {

@@ -8,7 +8,7 @@
 #include <tenon/data/preprocess/moments.hpp>
 #include <tenon/data/struct_members.hpp>
 #include <tenon/io/excerpt.hpp>
-#include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 
 namespace tenon {
 

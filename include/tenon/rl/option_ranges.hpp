@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <tenon/core/error.hpp>
-#include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 
 namespace tenon::detail {
 

@@ -5,9 +5,10 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <tenon/core/error.hpp>
 #include <tenon/io/messages.hpp>
+#include <tenon/io/number_text.hpp>
 #include <tenon/io/score.hpp>
-#include <tenon/train/progress_line.hpp>
 #include <vector>
 
 namespace tenon {

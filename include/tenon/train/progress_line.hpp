@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <tenon/core/error.hpp>
+#include <tenon/io/number_text.hpp>
 #include <vector>
 
 namespace tenon::detail {
@@ -29,14 +29,6 @@ struct Progress {
   std::vector<ProgressFigure> figures;
   std::size_t skipped = 0;  // of those that are done
 };
-
-/// Unlike printf, this ignores the locale, so that scripts can read the figures.
-inline std::string format_significant(double value, int digits) {
-  std::array<char, 32> text{};
-  char* first = text.data();
-  return {first,
-          std::to_chars(first, first + text.size(), value, std::chars_format::general, digits).ptr};
-}
 
 /// "0:07", "12:34" or "1:02:03".
 inline std::string format_duration(double seconds) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <array>
 #include <tenon/io/messages.hpp>
-#include <tenon/train/progress_line.hpp>
+#include <tenon/io/number_text.hpp>
 #include <tenon/tune/value.hpp>
 
 namespace tenon {

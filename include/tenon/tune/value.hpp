@@ -7,7 +7,7 @@
 #include <ostream>
 #include <ranges>
 #include <tenon/io/excerpt.hpp>
-#include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 #include <tenon/tune/python_json.hpp>
 
 namespace tenon {

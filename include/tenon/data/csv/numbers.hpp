@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <tenon/data/csv/row_scanner.hpp>
-#include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 
 namespace tenon::detail::csv {
 

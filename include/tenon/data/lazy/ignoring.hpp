@@ -6,7 +6,7 @@
 #include <set>
 #include <tenon/data/lazy/cursor.hpp>
 #include <tenon/io/excerpt.hpp>
-#include <tenon/io/metadata.hpp>
+#include <tenon/io/number_text.hpp>
 
 namespace tenon {
 
