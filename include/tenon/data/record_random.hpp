@@ -1,11 +1,12 @@
 // Random numbers for one record of one epoch.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <tenon/core/error.hpp>
 #include <tenon/core/philox.hpp>
-#include <tenon/data/shuffle.hpp>
+#include <tenon/data/uniform.hpp>
 
 namespace tenon {
 
@@ -29,7 +30,7 @@ class RecordRandom {
   }
 
   double uniform(double low = 0, double high = 1) {
-    return low + (high - low) * (static_cast<double>((*this)() >> 11U) * 0x1p-53);
+    return low + (high - low) * detail::uniform_fraction((*this)());
   }
 
   bool chance(double probability) { return uniform() < probability; }

@@ -2,25 +2,16 @@
 // and a generator's state would have to be saved to resume a run.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
 #include <tenon/core/philox.hpp>
+#include <tenon/data/uniform.hpp>
 #include <utility>
 #include <vector>
 
 namespace tenon {
 namespace detail {
-
-/// A number below `bound`, each equally likely, from a source of 64 random bits.
-constexpr std::uint64_t uniform_below(std::uint64_t bound, std::invocable auto&& next_bits) {
-  // These first 2^64 mod bound values would make the low results more likely.
-  const std::uint64_t surplus = (0 - bound) % bound;
-  std::uint64_t bits = next_bits();
-  while (bits < surplus) bits = next_bits();
-  return bits % bound;
-}
 
 struct ShuffleKey {
   std::uint64_t seed = 0;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <numbers>
 #include <tenon/core/philox.hpp>
-#include <tenon/data/shuffle.hpp>
+#include <tenon/data/uniform.hpp>
 #include <tenon/io/saved_state.hpp>
 #include <tenon/rl/option_ranges.hpp>
 
@@ -30,7 +30,7 @@ class Random {
       detail::fail("there is no uniform number from ", detail::exact_text(low), " to ",
                    detail::exact_text(high));
     }
-    return std::lerp(low, high, static_cast<double>(bits() >> 11U) * 0x1p-53);
+    return std::lerp(low, high, detail::uniform_fraction(bits()));
   }
 
   /// With mean 0 and variance 1, by Box and Muller.

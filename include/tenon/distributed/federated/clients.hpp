@@ -6,6 +6,7 @@
 #include <numbers>
 #include <queue>
 #include <tenon/data/bad_record.hpp>
+#include <tenon/data/uniform.hpp>
 #include <tenon/train/batch_run.hpp>
 
 namespace tenon {
@@ -31,7 +32,7 @@ inline double client_draw(std::uint64_t seed, const char* purpose, ClientId clie
   const std::uint64_t bits =
       random_bits(seed ^ hash_text(purpose), static_cast<std::uint64_t>(client),
                   static_cast<std::uint64_t>(round));
-  return static_cast<double>(bits >> 11U) * 0x1p-53;
+  return uniform_fraction(bits);
 }
 
 /// Ascending numbers. Only a sample or a list takes memory for each.
