@@ -5,6 +5,7 @@
 #include <iterator>
 #include <span>
 #include <tenon/core/error.hpp>
+#include <tenon/data/counts.hpp>
 #include <tenon/data/shuffle.hpp>
 
 namespace tenon {
@@ -22,18 +23,6 @@ struct BucketKey {
 };
 
 namespace detail {
-
-inline void check_count(const char* name, std::size_t count) {
-  // A negative number shows here as a huge one.
-  if (const auto number = static_cast<std::ptrdiff_t>(count); number < 1)
-    fail(name, " is ", number, " but must be at least 1");
-}
-
-inline void check_shard(std::size_t count, std::size_t index) {
-  check_count("the number of shards", count);
-  if (index >= count)
-    fail("there is no shard ", static_cast<std::ptrdiff_t>(index), " among ", count);
-}
 
 /// The items of one batch after another. Only the last batch may be smaller.
 inline std::vector<std::size_t> bucketed_order(std::span<const std::size_t> lengths,

@@ -5,13 +5,10 @@
 #include <cstdint>
 #include <limits>
 #include <tenon/core/error.hpp>
+#include <tenon/data/counts.hpp>
 #include <tenon/io/number_text.hpp>
 
 namespace tenon::detail {
-
-inline void require_count(const char* name, std::int64_t value, std::int64_t least = 1) {
-  if (value < least) fail(name, " is ", value, " but must be at least ", least);
-}
 
 /// For a count from a file, which must have room to go on.
 inline void require_saved_count(const char* name, std::int64_t value) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 #include <span>
+#include <tenon/data/counts.hpp>
 #include <tenon/io/saved_state.hpp>
 #include <tenon/io/score.hpp>
 #include <tenon/runtime/arguments.hpp>
@@ -139,7 +140,7 @@ class TopKAccuracy {
   static constexpr Goal goal = Goal::maximize;
 
   explicit TopKAccuracy(int k, LabelOptions options = {}) : k_(k), options_(options) {
-    if (k < 1) detail::fail("k is ", k, " but must be at least 1");
+    detail::require_count("k", k);
   }
 
   /// `predictions` has scores along its last axis or, if `k` is 1, may be integer classes.
