@@ -1,8 +1,6 @@
 // The names and the lock of a folder of checkpoints.
 #pragma once
 
-#include <sys/file.h>
-
 #include <tenon/io/checkpoint_format.hpp>
 
 namespace tenon::detail {
@@ -30,11 +28,7 @@ class CheckpointFolder {
   /// Makes the folder, and takes it unless this holds it already.
   void lock() {
     if (lock_) return;
-    make_folders(path_);
-    Descriptor file(path_ / ".lock", O_RDWR | O_CREAT);
-    // The kernel drops this lock with the process, so none is ever stale.
-    if (!file || ::flock(file.number(), LOCK_EX | LOCK_NB) != 0)
-      reject(errno == EWOULDBLOCK ? "another writer is using it" : system_cause());
+    Descriptor file = lock_folder(path_, "checkpoint folder", "writer");
     if (!sync_folder(path_ / "..")) reject(system_cause());
     lock_ = std::move(file);
     for (const std::string& name : names_in(path_)) {

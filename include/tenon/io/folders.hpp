@@ -1,6 +1,8 @@
 // Folders, and the names in them.
 #pragma once
 
+#include <sys/file.h>
+
 #include <set>
 #include <tenon/core/error.hpp>
 #include <tenon/io/descriptor.hpp>
@@ -33,6 +35,18 @@ inline void make_folders(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) fail("cannot make the folder '", folder.string(), "': ", error.message());
+}
+
+/// Makes the folder, and holds its `.lock`. The kernel drops that with the process, so none is ever
+/// stale. `kind` and `holder` are for the message.
+inline Descriptor lock_folder(const std::filesystem::path& folder, std::string_view kind,
+                              std::string_view holder) {
+  make_folders(folder);
+  Descriptor lock(folder / ".lock", O_RDWR | O_CREAT);
+  if (lock && ::flock(lock.number(), LOCK_EX | LOCK_NB) == 0) return lock;
+  const std::string cause =
+      errno == EWOULDBLOCK ? join("another ", holder, " is using it") : system_cause();
+  fail("cannot use the ", kind, " '", folder.string(), "': ", cause);
 }
 
 inline std::set<std::string> names_in(const std::filesystem::path& folder) {

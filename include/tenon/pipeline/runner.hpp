@@ -40,7 +40,9 @@ struct Step {
 class Runner {
  public:
   Runner(std::filesystem::path root, PipelineOptions options)
-      : root_(std::move(root)), options_(std::move(options)), lock_(lock_store(root_)) {}
+      : root_(std::move(root)),
+        options_(std::move(options)),
+        lock_(lock_folder(root_, "pipeline's folder", "run")) {}
 
   void update(Step& step) {
     if (!visited_.insert(&step).second) return;

@@ -2,8 +2,6 @@
 // that name only once it is whole and on disk.
 #pragma once
 
-#include <sys/file.h>
-
 #include <cstdio>
 #include <optional>
 #include <tenon/pipeline/files.hpp>
@@ -45,17 +43,6 @@ inline std::optional<std::string> verified_digest(const std::filesystem::path& f
   if (stored.size() != digest.size() || stored.read_text(0, digest.size()) != digest)
     return std::nullopt;
   return digest;
-}
-
-/// The kernel drops the lock with the process, so none is ever stale.
-inline Descriptor lock_store(const std::filesystem::path& root) {
-  make_folders(root);
-  Descriptor lock(root / ".lock", O_RDWR | O_CREAT);
-  if (!lock || ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) {
-    fail("cannot use the pipeline's folder '", root.string(),
-         "': ", errno == EWOULDBLOCK ? "another run is using it" : system_cause());
-  }
-  return lock;
 }
 
 /// An artifact in the making. Only its scratch folder survives a failure.
