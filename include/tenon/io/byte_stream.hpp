@@ -78,6 +78,12 @@ inline std::uint64_t parse_little_endian(std::string_view bytes) {
   return number;
 }
 
+inline std::uint64_t parse_big_endian(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = (number << 8U) | static_cast<unsigned char>(byte);
+  return number;
+}
+
 inline void append_little_endian(std::string& bytes, std::uint64_t number, std::size_t width) {
   for (; width > 0; --width, number >>= 8U) bytes += static_cast<char>(number & 0xFFU);
 }

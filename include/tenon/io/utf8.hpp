@@ -8,16 +8,11 @@
 
 namespace tenon::detail {
 
-/// The length of the character that `text` starts with, or 0 if that isn't UTF-8.
-inline std::size_t utf8_character_length(std::string_view text) {
-  return first_code_point(text).bytes;
-}
-
 /// Puts U+FFFD for each byte that is not part of a character.
 inline std::string repaired_utf8(std::string_view text) {
   std::string repaired;
   while (!text.empty()) {
-    const std::size_t length = utf8_character_length(text);
+    const std::size_t length = first_code_point(text).bytes;
     repaired += length == 0 ? "\xEF\xBF\xBD" : text.substr(0, length);
     text.remove_prefix(length == 0 ? 1 : length);
   }

@@ -38,9 +38,8 @@ class Container {
   }
 
   std::uint64_t number(std::uint64_t offset, std::uint64_t width, bool is_big_endian = true) const {
-    std::string bytes = text(offset, width);
-    if (is_big_endian) std::ranges::reverse(bytes);
-    return parse_little_endian(bytes);
+    const std::string bytes = text(offset, width);
+    return is_big_endian ? parse_big_endian(bytes) : parse_little_endian(bytes);
   }
 
   bool is_mpeg_frame(std::uint64_t offset) const { return number(offset, 2) >= 0xFFE0; }

@@ -1,7 +1,6 @@
 // The one EXIF tag that matters here. EXIF data is a TIFF file, whose first directory has it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,9 +14,8 @@ inline int exif_orientation(std::string_view tiff) {
   if (!is_big_endian && !tiff.starts_with("II")) return 1;
   const auto number = [&](std::uint64_t offset, std::uint64_t width) -> std::uint64_t {
     if (offset + width > tiff.size()) return 0;
-    std::string bytes(tiff.substr(offset, width));
-    if (is_big_endian) std::ranges::reverse(bytes);
-    return parse_little_endian(bytes);
+    const std::string_view bytes = tiff.substr(offset, width);
+    return is_big_endian ? parse_big_endian(bytes) : parse_little_endian(bytes);
   };
   constexpr std::uint64_t orientation_tag = 0x112;
   constexpr std::uint64_t long_type = 4;
