@@ -9,11 +9,16 @@ inline std::string default_figure(const TrainingStatus& status) {
   return join(status.validates() ? validation_prefix : "", "loss");
 }
 
-/// Throws unless the figure exists and has a goal. By default it is the loss.
+/// An empty name means the loss. Throws unless the figure exists.
+inline const Figure& figure_named(TrainingStatus& status, const std::string& name) {
+  const std::string wanted = name.empty() ? default_figure(status) : name;
+  return status.figures().at(wanted);
+}
+
+/// The same, and it must have a goal.
 inline Score followed_figure(TrainingStatus& status, const std::string& name,
                              std::optional<Goal> goal) {
-  const std::string wanted = name.empty() ? default_figure(status) : name;
-  const Figure& figure = status.figures().at(wanted);
+  const Figure& figure = figure_named(status, name);
   if (!goal) goal = figure.goal;
   if (!goal) fail("it is not known whether '", figure.name, "' should rise or fall; give a .goal");
   return {figure.name, figure.value, *goal};

@@ -69,6 +69,9 @@ struct History {
   std::map<std::size_t, std::string> running;
 
   Goal direction() const { return directions.front(); }
+
+  /// No other study has it, in any file. The names of trials' folders depend on it.
+  std::string identity() const { return join(maker, "/", id); }
   /// Lower is better, whatever the direction, and NaN is worst.
   double cost(double value) const {
     if (std::isnan(value)) return infinity;

@@ -44,6 +44,12 @@ inline Json object_with(const std::string& key, Json value) {
   return object;
 }
 
+/// Throws unless a journal can hold it.
+inline const Json& storable_attr(const std::string& key, const TrialValue& value) {
+  require_storable(object_with(key, ValueAccess::json(value)), "a user attribute");
+  return ValueAccess::json(value);
+}
+
 inline Operation create_study(const std::string& name, Goal direction) {
   return {
       OpCode::create_study,

@@ -41,8 +41,7 @@ class Pruning {
  private:
   /// A figure that goes the other way would have the best trials pruned.
   double followed(TrainingStatus& status) const {
-    const Figure& figure = status.figures().at(
-        options_.figure.empty() ? detail::default_figure(status) : options_.figure);
+    const Figure& figure = detail::figure_named(status, options_.figure);
     if (figure.goal.value_or(trial_->direction()) != trial_->direction()) {
       const bool rises = figure.goal == Goal::maximize;
       detail::fail("Pruning follows '", figure.name, "', which should ", rises ? "rise" : "fall",

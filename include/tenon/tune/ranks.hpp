@@ -7,11 +7,7 @@
 namespace tenon::detail::tune {
 
 inline void require_one_study(const Group& group, Search& search) {
-  std::string identity;
-  {
-    const Store::Reader study(search.store);
-    identity = join(study->maker, "/", study->id);
-  }
+  const std::string identity = Store::Reader(search.store)->identity();
   const std::vector<std::string> all = group.gather(identity);
   if (std::ranges::count(all, all[0]) == group.size()) return;
   GroupAccess::roster(group)->fail_everywhere(

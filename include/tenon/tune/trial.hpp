@@ -100,8 +100,7 @@ class Trial {
   }
 
   void set_user_attr(const std::string& key, const TrialValue& value) {
-    const detail::tune::Json& stored = detail::tune::ValueAccess::json(value);
-    detail::tune::require_storable(detail::tune::object_with(key, stored), "a user attribute");
+    const detail::tune::Json& stored = detail::tune::storable_attr(key, value);
     if (group_.rank() != 0) return;
     Store::Writer study(search_->store);
     study.append({detail::tune::set_user_attr(running_trial(*study, number_), key, stored)});

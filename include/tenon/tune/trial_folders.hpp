@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <tenon/core/name.hpp>
 #include <tenon/data/preprocess/keys.hpp>
 #include <tenon/io/folders.hpp>
 #include <tenon/tune/history.hpp>
@@ -16,8 +17,9 @@ class TrialFolders {
   TrialFolders(const std::filesystem::path& root, const std::string& name, const History& study) {
     if (root.empty()) return;
     std::string plain = name.substr(0, 64);
-    std::ranges::replace_if(plain, [](char letter) { return !is_plain(letter); }, '_');
-    const std::uint64_t token = stable_hash(join(study.maker, "/", study.id));
+    std::ranges::replace_if(
+        plain, [](char letter) { return !is_word_letter(letter) && letter != '-'; }, '_');
+    const std::uint64_t token = stable_hash(study.identity());
     path_ = std::filesystem::absolute(root) / join(plain, "-", token % 1'000'000'000'000U);
   }
   TrialFolders(const TrialFolders&) = delete;
@@ -42,11 +44,6 @@ class TrialFolders {
   }
 
  private:
-  static bool is_plain(char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || letter == '-';
-  }
-
   std::mutex mutex_;
   std::filesystem::path path_;
   pid_t temporary_to_ = 0;  // A forked process leaves it alone.
