@@ -4,6 +4,7 @@
 #include <tenon/distributed/joining.hpp>
 #include <tenon/ops/all_reduce.hpp>
 #include <tenon/optim/minimization.hpp>
+#include <tenon/train/model_group.hpp>
 
 namespace tenon {
 
@@ -85,9 +86,7 @@ class DataParallel {
 /// Gives every rank the variables of rank 0. Training does so by itself after any were set.
 template <class Net, Device D>
 void synchronize(Model<Net, D>& model) {
-  auto& workspace = detail::ModelAccess::workspace(model);
-  if (auto* exchange = workspace.exchange())
-    exchange->align(workspace.state(), detail::Aligned::everything);
+  detail::align_ranks(model, detail::Aligned::everything);
 }
 
 }  // namespace tenon

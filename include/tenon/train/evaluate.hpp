@@ -3,6 +3,7 @@
 #include <tenon/train/batch_ranges.hpp>
 #include <tenon/train/fresh_state.hpp>
 #include <tenon/train/metric_set.hpp>
+#include <tenon/train/model_group.hpp>
 #include <tenon/train/per_rank.hpp>
 #include <tenon/train/same_batches.hpp>
 
@@ -50,19 +51,6 @@ struct MeasuredRun {
     }
   }
 };
-
-template <class Net, class D>
-Group group_of(const Model<Net, D>& model) {
-  const auto* exchange = ModelAccess::workspace(model).exchange();
-  return exchange == nullptr ? Group() : exchange->group();
-}
-
-/// Each rank has batch statistics of its own, and those of rank 0 are the ones that are saved.
-template <class Net, class D>
-void align_ranks(Model<Net, D>& model, Aligned which = Aligned::state) {
-  auto& workspace = ModelAccess::workspace(model);
-  if (auto* exchange = workspace.exchange()) exchange->align(workspace.state(), which);
-}
 
 /// Runs `Keys`, and adds the results to the metrics. Returns the batch's items.
 template <class Keys, class Net, class D, class Metrics, class Fields, class Arguments>
