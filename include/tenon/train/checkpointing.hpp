@@ -57,7 +57,7 @@ class Checkpointing {
 
   template <class Net, Device D>
   void restore(Training<Net, D>& training) {
-    if (training.group().rank() != 0) return;
+    if (!detail::is_writing_rank(training)) return;
     directory_.lock();
     std::optional<Restored> restored = directory_.restore(training.model(), options_.load);
     if (restored) training.resume(std::move(restored->metadata));
@@ -81,7 +81,7 @@ class Checkpointing {
 
   template <class Net, Device D>
   void at_rest(Training<Net, D>& training) {
-    if (training.group().rank() != 0) return;
+    if (!detail::is_writing_rank(training)) return;
     const std::optional<Score> now = std::exchange(judged_, false) ? score(training) : std::nullopt;
     const bool wanted = std::exchange(due_, false) || training.finished() || is_overdue() ||
                         (now && directory_.is_best(*now));

@@ -45,13 +45,13 @@ class CsvLog {
   }
 
   void begin(TrainingStatus& status) {
-    if (status.group().rank() != 0) return;
+    if (!detail::is_writing_rank(status)) return;
     has_row_ = false;
     if (!status.resumed()) written_ = {};
     open(written_.header);  // A path that can't be written shows now.
   }
   void after_figures(TrainingStatus& status) {
-    if (status.group().rank() == 0) write(status.epoch(), status.step(), status.figures());
+    if (detail::is_writing_rank(status)) write(status.epoch(), status.step(), status.figures());
   }
 
   void persist(SavedState& saved) {

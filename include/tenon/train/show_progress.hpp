@@ -13,12 +13,12 @@ class ShowProgress {
 
   void begin(TrainingStatus& status) {
     bar_.reset();
-    if (!status.resumed() || status.group().rank() != 0) return;
+    if (!status.resumed() || !detail::is_writing_rank(status)) return;
     std::fputs(detail::join("resumed after step ", status.step(), "\n").c_str(), stream_);
   }
 
   void before_step(TrainingStatus& status) {
-    if (bar_ || status.group().rank() != 0) return;
+    if (bar_ || !detail::is_writing_rank(status)) return;
     const std::optional<std::int64_t> epochs = status.limits().epochs;
     bar_ = std::make_unique<ProgressBar>(
         detail::join("epoch ", status.epoch() + 1, epochs ? detail::join("/", *epochs) : ""),
@@ -41,7 +41,7 @@ class ShowProgress {
 
   void end(TrainingStatus& status) {
     close(status);
-    if (!status.stopping() || status.group().rank() != 0) return;
+    if (!status.stopping() || !detail::is_writing_rank(status)) return;
     std::fputs(detail::join("stopped after step ", status.step(), ": ", status.stop_reason(), "\n")
                    .c_str(),
                stream_);

@@ -28,7 +28,7 @@ class TensorBoard {
 
   template <class Net, Device D>
   void begin(Training<Net, D>& training) {
-    if (training.group().rank() != 0) return;
+    if (!detail::is_writing_rank(training)) return;
     writer().discard_from(training.resumed() ? training.step() + 1 : 0);
     if (options_.graph) write_graph(writer(), training.model());
     flush();
@@ -43,7 +43,7 @@ class TensorBoard {
 
   template <class Net, Device D>
   void after_epoch(Training<Net, D>& training) {
-    if (training.group().rank() != 0) return;
+    if (!detail::is_writing_rank(training)) return;
     const Model<Net, D>& model = training.model();
     for (const VariableInfo& variable : model.variables()) {
       if (!options_.histograms || variable.role != Role::parameter) continue;
@@ -64,7 +64,7 @@ class TensorBoard {
   }
 
   void write(const TrainingStatus& status, const Figures& figures, std::string_view prefix) {
-    if (status.group().rank() != 0) return;
+    if (!detail::is_writing_rank(status)) return;
     for (const Figure& figure : figures)
       writer().scalar(detail::join(prefix, figure.name), figure.value, status.step());
     flush();

@@ -203,6 +203,13 @@ class TrainingStatus {
   std::string rate_;
 };
 
+namespace detail {
+
+/// Hooks run on all ranks, but only one of those uses files and the terminal.
+inline bool is_writing_rank(const TrainingStatus& status) { return status.group().rank() == 0; }
+
+}  // namespace detail
+
 /// What every hook is called with.
 template <class Net, class D = Cpu>
 class Training : public TrainingStatus {
