@@ -2,6 +2,8 @@
 #pragma once
 
 #include <tenon/train/batch_share.hpp>
+#include <tenon/train/epoch_order.hpp>
+#include <tenon/train/evened_pass.hpp>
 #include <tenon/train/fit_parts.hpp>
 #include <tenon/train/fit_together.hpp>
 #include <tenon/train/scaled_variables.hpp>
@@ -21,17 +23,6 @@ struct FitResult {
 };
 
 namespace detail {
-
-/// Empty unless exactly one of these actions has an optimizer.
-template <class Net, auto... Keys>
-std::string rate_name(Names<Keys...>) {
-  const auto trains = [](const char* key) {
-    return tables_of<Net>.entries[tables_of<Net>.find(Space::results, key)].trains;
-  };
-  std::string action;
-  const int count = ((trains(Keys.text) ? (action = Keys.text, 1) : 0) + ... + 0);
-  return count == 1 ? join(action, ".learning_rate") : "";
-}
 
 inline FitOptions checked_limits(FitOptions limits) {
   if (limits.epochs.value_or(0) < 0 || limits.steps.value_or(0) < 0)
@@ -126,24 +117,6 @@ class Fitting final : public Training<Net, D> {
            (has_step_left() || now_.step_in_epoch > 0);
   }
 
-  void note_order(std::ranges::range auto& batches) {
-    std::string order = "batches of unknown number";
-    now_.steps_per_epoch = detail::count_of(batches);
-    if (now_.steps_per_epoch) order = join(*now_.steps_per_epoch, " batches");
-    const int parts = has_own_batches ? now_.group.size() : 0;
-    if (std::exchange(now_.own_parts, parts) != parts && now_.step_in_epoch > 0 && parts > 0) {
-      // Other ranks have other parts. Only if they make as many steps is the place still known.
-      if (!now_.steps_per_epoch || !now_.order.starts_with(order)) now_.step_in_epoch = 0;
-      now_.order.clear();
-    }
-    order = now_.group.broadcast(order + detail::order_of(batches));
-    if (now_.step_in_epoch > 0 && !now_.order.empty() && order != now_.order) {
-      fail("can't resume within an epoch of ", now_.order, ", since the data now has ", order,
-           "; use the same data, batch size and seed, or load the model and train in a new folder");
-    }
-    now_.order = std::move(order);
-  }
-
   bool take_epoch(std::ranges::range auto&& batches) {
     if constexpr (has_own_batches) {
       return take_steps(EvenedPass(now_.group, batches));
@@ -155,7 +128,7 @@ class Fitting final : public Training<Net, D> {
   /// Whether the epoch's steps are all taken. Whatever was due but not done when an earlier run
   /// stopped is done first.
   bool take_steps(std::ranges::range auto&& batches) {
-    note_order(batches);
+    detail::note_order(now_, batches, has_own_batches ? now_.group.size() : 0);
     // At the limit, nothing more is read: it would be lost, and may take long to come.
     const auto is_complete = [&] { return now_.step_in_epoch == now_.steps_per_epoch; };
     if (!has_step_left()) return is_complete();

@@ -24,6 +24,17 @@ struct IsTrainingMetric : std::false_type {};
 template <class Metric, auto... Reads>
 struct IsTrainingMetric<NamedMetric<Metric, true, Reads...>> : std::true_type {};
 
+/// Empty unless exactly one of these actions has an optimizer.
+template <class Net, auto... Keys>
+std::string rate_name(Names<Keys...>) {
+  const auto trains = [](const char* key) {
+    return tables_of<Net>.entries[tables_of<Net>.find(Space::results, key)].trains;
+  };
+  std::string action;
+  const int count = ((trains(Keys.text) ? (action = Keys.text, 1) : 0) + ... + 0);
+  return count == 1 ? join(action, ".learning_rate") : "";
+}
+
 template <class Net, class D, class Named, class Data, class... Extras>
 struct FitParts {
   template <template <class> class Test>
