@@ -52,8 +52,7 @@ struct FitParts {
   static auto training_metrics(Extras&... extras) {
     const auto chosen = pick<IsTrainingMetric>(extras...);
     if constexpr (validates) {
-      return detail::with_means(Outputs{},
-                                hana::transform(chosen, [](auto* each) { return each->copy(); }));
+      return detail::metrics_apart(Outputs{}, chosen);
     } else {
       return detail::metrics_in_place(Outputs{}, chosen);
     }

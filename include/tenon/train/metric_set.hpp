@@ -180,6 +180,13 @@ auto metrics_in_place(Outputs outputs, const hana::tuple<Metrics*...>& metrics) 
                             hana::transform(metrics, [](auto* each) { return each->reference(); }));
 }
 
+/// The same, but copies of them do.
+template <class Outputs, class... Metrics>
+auto metrics_apart(Outputs outputs, const hana::tuple<Metrics*...>& metrics) {
+  return detail::with_means(outputs,
+                            hana::transform(metrics, [](auto* each) { return each->copy(); }));
+}
+
 }  // namespace detail
 
 /// Has `fit` or `evaluate` call `it.add` with these outputs or fields of each batch. A metric that

@@ -132,10 +132,22 @@ inline std::size_t classes_ahead(std::span<const double> scores, std::size_t lab
   return ahead;
 }
 
+/// What all metrics share whose value is one mean.
+class MeanMetric {
+ public:
+  double value() const { return mean_.value(); }
+  void reset() { mean_.reset(); }
+  void persist(SavedState& saved) { mean_.persist(saved); }
+  void combine(Totals& totals) { mean_.combine(totals); }
+
+ protected:
+  RunningMean mean_;
+};
+
 }  // namespace detail
 
 /// The share of items whose label is among the `k` classes with the highest scores.
-class TopKAccuracy {
+class TopKAccuracy : public detail::MeanMetric {
  public:
   static constexpr Goal goal = Goal::maximize;
 
@@ -151,23 +163,17 @@ class TopKAccuracy {
     detail::for_each_labelled(
         predictions, labels, 0, options_, [&](std::span<const double> row, std::int64_t label) {
           if constexpr (detail::Labels<Predictions>) {
-            hits_.add(row[0] == static_cast<double>(label));
+            mean_.add(row[0] == static_cast<double>(label));
           } else {
             const std::size_t ahead = detail::classes_ahead(row, static_cast<std::size_t>(label));
-            hits_.add(std::cmp_less(ahead, k_) && ahead < row.size());
+            mean_.add(std::cmp_less(ahead, k_) && ahead < row.size());
           }
         });
   }
 
-  double value() const { return hits_.value(); }
-  void reset() { hits_.reset(); }
-  void persist(SavedState& saved) { hits_.persist(saved); }
-  void combine(Totals& totals) { hits_.combine(totals); }
-
  private:
   int k_;
   LabelOptions options_;
-  RunningMean hits_;
 };
 
 class Accuracy : public TopKAccuracy {

@@ -154,7 +154,7 @@ class WordErrorRate : public detail::ErrorRate<WordErrorRate> {
 
 /// The mean of values [batch, steps] over the real tokens of all batches, such as of the losses
 /// that `sequence_cross_entropy` gives.
-class TokenMean {
+class TokenMean : public detail::MeanMetric {
  public:
   void add(const detail::XExpression auto& values, const detail::IdRange auto& lengths) {
     if (values.dimension() != 2) {
@@ -167,36 +167,22 @@ class TokenMean {
       for (std::size_t step = 0; step < counts[item]; ++step) mean_.add(values(item, step));
     }
   }
-
-  double value() const { return mean_.value(); }
-  void reset() { mean_.reset(); }
-  void persist(SavedState& saved) { mean_.persist(saved); }
-  void combine(Totals& totals) { mean_.combine(totals); }
-
- private:
-  RunningMean mean_;
 };
 
 /// The share of sequences that equal their targets.
-class SequenceAccuracy : public detail::SequenceMetric<SequenceAccuracy> {
+class SequenceAccuracy : public detail::SequenceMetric<SequenceAccuracy>,
+                         public detail::MeanMetric {
  public:
   static constexpr Goal goal = Goal::maximize;
 
   SequenceAccuracy() : SequenceAccuracy(SequenceMetricOptions{}) {}
   explicit SequenceAccuracy(const SequenceMetricOptions& options) : SequenceMetric(options) {}
 
-  double value() const { return hits_.value(); }
-  void reset() { hits_.reset(); }
-  void persist(SavedState& saved) { hits_.persist(saved); }
-  void combine(Totals& totals) { hits_.combine(totals); }
-
  private:
   friend SequenceMetric;
   void judge(const detail::IdSequence& predicted, const detail::IdSequence& target) {
-    hits_.add(predicted == target);
+    mean_.add(predicted == target);
   }
-
-  RunningMean hits_;
 };
 
 }  // namespace tenon

@@ -93,9 +93,7 @@ struct ClientPass {
     return detail::metrics_in_place(Outputs{}, pick<IsMetric>(extras...));
   }
   static auto empty_metrics(Extras&... extras) {
-    auto copies = detail::with_means(
-        Outputs{},
-        hana::transform(pick<IsMetric>(extras...), [](auto* each) { return each->copy(); }));
+    auto copies = detail::metrics_apart(Outputs{}, pick<IsMetric>(extras...));
     copies.reset();
     return copies;
   }
