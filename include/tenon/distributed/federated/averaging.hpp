@@ -1,31 +1,13 @@
 // Federated averaging, as a process with a state.
 #pragma once
 
+#include <tenon/distributed/federated/client_pass.hpp>
+#include <tenon/distributed/federated/options.hpp>
 #include <tenon/distributed/federated/round.hpp>
 #include <tenon/distributed/federated/turns.hpp>
 #include <tenon/distributed/federated/worker.hpp>
 
 namespace tenon {
-
-enum class Weighting : std::uint8_t { examples, uniform };
-
-struct FederatedOptions {
-  /// Of each worker's model.
-  ModelOptions model{};
-  /// Passes over a client's data in each round.
-  int local_epochs = 1;
-  ServerOptimizer server = FedAvg{};
-  Weighting weighting = Weighting::examples;
-  /// A round in which fewer complete leaves the weights alone.
-  std::int64_t min_clients = 1;
-
-  /// Clients that train at once on each rank, each on a thread with a model of its own.
-  int workers = 1;
-  /// The GPUs that the workers take in turn. By default the model's, plus the rank on its host.
-  std::vector<int> device_indices{};
-  /// The ranks that share the clients. All make the same calls, and get the same results.
-  Group group{};
-};
 
 /// Each round, clients train copies of the weights with the graph's own optimizer, and the server
 /// follows their mean change.
@@ -40,11 +22,7 @@ class FederatedAveraging {
   template <auto... Dimensions>
   explicit FederatedAveraging(FederatedOptions options = {}, detail::Extent<Dimensions>... extents)
       : options_(std::move(options)) {
-    if (options_.local_epochs < 1 || options_.min_clients < 1 || options_.workers < 1)
-      detail::fail("FederatedAveraging needs local_epochs, min_clients and workers from 1");
-    if (options_.model.group.value_or(Group()).size() > 1)
-      detail::fail("a client's model is on its own; give the group as FederatedOptions::group");
-    detail::check_server(options_.server);
+    detail::check_federated(options_);
     for (int worker = 0; worker < options_.workers; ++worker)
       workers_.emplace_back(options_for(static_cast<std::size_t>(worker)), extents...);
     initial_ = detail::tensors_of(first_state(), &detail::is_weight);
@@ -176,16 +154,8 @@ class FederatedAveraging {
     return state;
   }
 
-  static bool are_alike(const Tensors& a, const Tensors& b) {
-    return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
-      return x.name == y.name && x.variable.shape == y.variable.shape &&
-             x.variable.element == y.variable.element && x.variable.entry == y.variable.entry &&
-             x.variable.reversed == y.variable.reversed;
-    });
-  }
-
   void check(const FederatedState& state) const {
-    if (!are_alike(detail::ServerState::weights(state), initial_))
+    if (!detail::have_one_layout(detail::ServerState::weights(state), initial_))
       detail::fail("the federated state is not of this process's model; make one with initialize");
   }
 
@@ -193,23 +163,16 @@ class FederatedAveraging {
                   bool is_profiled) const {
     if (is_profiled && workers_.size() > 1) detail::fail("a profile is for one worker at a time");
     if (options_.group.size() == 1) return;
-    std::uint64_t settings = detail::mixed(
-        0, detail::join(options_.local_epochs, " ", static_cast<int>(options_.weighting), " ",
-                        options_.min_clients));
-    const auto mix = [&](std::span<const std::byte> bytes) {
-      settings = settings * detail::hash_factor + detail::crc32c(bytes);
-    };
-    std::visit([&](const auto& rule) { mix(std::as_bytes(std::span(&rule, 1))); }, options_.server);
-    for (const detail::ServerTensor& each : setup_) mix(each.bytes);
-    detail::require_one_round(options_.group, state, clients, settings);
+    detail::require_one_round(options_.group, state, clients,
+                              detail::digest_of_settings(options_, setup_));
   }
 
   template <class Parts, class Load, class... Extras>
   FederatedRound train(const FederatedState& state, const Clients<Load>& clients,
                        Extras&... extras) {
     check(state);
-    if (!are_alike(detail::ServerState::slots(state),
-                   detail::fresh_slots(options_.server, initial_)))
+    if (!detail::have_one_layout(detail::ServerState::slots(state),
+                                 detail::fresh_slots(options_.server, initial_)))
       detail::fail("the federated state is of another kind of server optimizer");
     begin_pass(state, detail::ClientsAccess::ids(clients), Parts::is_profiled);
     auto none = Parts::empty_metrics(extras...);

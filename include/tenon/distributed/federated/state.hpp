@@ -25,6 +25,16 @@ struct ServerTensor {
   }
 };
 
+/// In all but their values.
+inline bool have_one_layout(const std::vector<ServerTensor>& a,
+                            const std::vector<ServerTensor>& b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
+    return x.name == y.name && x.variable.shape == y.variable.shape &&
+           x.variable.element == y.variable.element && x.variable.entry == y.variable.entry &&
+           x.variable.reversed == y.variable.reversed;
+  });
+}
+
 struct ServerState;
 
 }  // namespace detail
