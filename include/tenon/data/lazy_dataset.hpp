@@ -73,25 +73,7 @@ auto dataset_from(Source source) {
   if constexpr (lazy::is_dataset<Source>) {
     return source;
   } else {
-    const auto range_of =
-        [kept = std::make_shared<Source>(std::move(source))]([[maybe_unused]] std::int64_t epoch) {
-          if constexpr (!std::ranges::range<Source>) {
-            auto range = std::as_const(*kept)(epoch);
-            return std::make_shared<decltype(range)>(std::move(range));
-          } else if constexpr (std::ranges::view<Source> && std::copy_constructible<Source>) {
-            return std::make_shared<Source>(*kept);  // A view may change when it is read.
-          } else {
-            return kept;
-          }
-        };
-    using Range = typename decltype(range_of(0))::element_type;
-    using T = lazy::ElementIn<Range>;
-    return lazy::Access::make(lazy::Recipe<T>{
-        {[range_of](std::int64_t epoch) { return lazy::outline_of(*range_of(epoch)); },
-         !std::ranges::range<Source>},
-        [range_of](const lazy::Traversal& traversal) -> lazy::CursorPtr<T> {
-          return std::make_unique<lazy::RangeCursor<Range>>(range_of(traversal.epoch));
-        }});
+    return lazy::Access::make(lazy::recipe_of(std::move(source)));
   }
 }
 
@@ -116,7 +98,7 @@ class Dataset : public std::ranges::view_base {
   using value_type = T;
 
   /// It has no items.
-  Dataset() : Dataset(empty()) {}
+  Dataset() : Dataset(detail::lazy::empty_recipe<T>()) {}
 
   /// Starts a new pass.
   detail::lazy::Iterator<T> begin() const { return detail::lazy::Iterator<T>(recipe_->open({})); }
@@ -124,12 +106,7 @@ class Dataset : public std::ranges::view_base {
 
   /// The items of one epoch, whichever epoch is asked of the result.
   [[nodiscard]] Dataset operator()(std::int64_t epoch) const {
-    Recipe fixed{lineage(), [open = recipe_->open, epoch](const detail::lazy::Traversal& asked) {
-                   return open(asked.at_epoch(epoch));
-                 }};
-    fixed.lineage.outline = [old = lineage().outline, epoch](std::int64_t) { return old(epoch); };
-    fixed.lineage.varies_by_epoch = false;
-    return Dataset(std::move(fixed));
+    return Dataset(detail::lazy::fixed_at(*recipe_, epoch));
   }
 
   /// The number of items, if it is known without reading them.
@@ -283,14 +260,6 @@ class Dataset : public std::ranges::view_base {
   friend Access;
 
   explicit Dataset(Recipe recipe) : recipe_(std::make_shared<const Recipe>(std::move(recipe))) {}
-
-  static Recipe empty() {
-    struct Nothing final : detail::lazy::Cursor<T> {
-      std::optional<detail::lazy::Item<T>> next() override { return std::nullopt; }
-    };
-    return {{[](std::int64_t) { return detail::lazy::Outline{0, "no records"}; }},
-            [](const detail::lazy::Traversal&) { return std::make_unique<Nothing>(); }};
-  }
 
   const detail::lazy::Lineage& lineage() const { return recipe_->lineage; }
 

@@ -111,6 +111,28 @@ struct Recipe {
   std::function<CursorPtr<T>(const Traversal&)> open;
 };
 
+template <class T>
+Recipe<T> empty_recipe() {
+  struct Nothing final : Cursor<T> {
+    std::optional<Item<T>> next() override { return std::nullopt; }
+  };
+  return {{[](std::int64_t) { return Outline{0, "no records"}; }},
+          [](const Traversal&) { return std::make_unique<Nothing>(); }};
+}
+
+/// Every pass has the items of this epoch.
+template <class T>
+Recipe<T> fixed_at(const Recipe<T>& source, std::int64_t epoch) {
+  Recipe<T> fixed{source.lineage, [open = source.open, epoch](const Traversal& asked) {
+                    return open(asked.at_epoch(epoch));
+                  }};
+  fixed.lineage.outline = [old = source.lineage.outline, epoch](std::int64_t) {
+    return old(epoch);
+  };
+  fixed.lineage.varies_by_epoch = false;
+  return fixed;
+}
+
 /// A recipe whose cursor is `Stage(cursor of source, traversal, settings...)`.
 template <class Stage, class T, class... Settings>
 auto staged(const Recipe<T>& source, Lineage lineage, Settings... settings) {

@@ -68,6 +68,29 @@ Outline outline_of(Range& range) {
   return outline;
 }
 
+/// `Source` is a range, or a function from an epoch's number to one.
+template <class Source>
+auto recipe_of(Source source) {
+  const auto range_of =
+      [kept = std::make_shared<Source>(std::move(source))]([[maybe_unused]] std::int64_t epoch) {
+        if constexpr (!std::ranges::range<Source>) {
+          auto range = std::as_const(*kept)(epoch);
+          return std::make_shared<decltype(range)>(std::move(range));
+        } else if constexpr (std::ranges::view<Source> && std::copy_constructible<Source>) {
+          return std::make_shared<Source>(*kept);  // A view may change when it is read.
+        } else {
+          return kept;
+        }
+      };
+  using Range = typename decltype(range_of(0))::element_type;
+  using T = ElementIn<Range>;
+  return Recipe<T>{{[range_of](std::int64_t epoch) { return lazy::outline_of(*range_of(epoch)); },
+                    !std::ranges::range<Source>},
+                   [range_of](const Traversal& traversal) -> CursorPtr<T> {
+                     return std::make_unique<RangeCursor<Range>>(range_of(traversal.epoch));
+                   }};
+}
+
 /// What an adaptor's view has pulled from the stages before it.
 struct Pulled {
   Origin origin;
