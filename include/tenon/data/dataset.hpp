@@ -210,8 +210,8 @@ inline ItemList all_items(std::initializer_list<ColumnLength> columns) {
 /// Takes an array for each input, with the items along its first axis, or `padded` sequences.
 /// It copies those that are not moved in.
 ///
-///     auto [training, held_out] = dataset(feed<"image">(images),
-///     feed<"label">(labels)).split(0.1);
+///     auto [training, held_out] =
+///         dataset(feed<"image">(images), feed<"label">(labels)).split(0.1);
 template <auto... Keys, detail::ColumnData... Data>
   requires(sizeof...(Data) > 0)
 // NOLINTNEXTLINE(performance-unnecessary-value-param): arrays are moved out of them.

@@ -7,8 +7,7 @@
 namespace tenon {
 
 struct SaveOptions {
-  /// Leaves out what only training needs: optimizers' rates, counts and slots, and the random
-  /// state.
+  /// Leaves out what only training needs: optimizers' rates, counts and slots, and random state.
   bool weights_only = false;
   /// Keys that start with "tenon." are the format's own.
   Metadata metadata{};

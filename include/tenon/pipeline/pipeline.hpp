@@ -14,6 +14,8 @@ struct StepName {
   int version;
 };
 
+/// Steps whose results are kept on disk, and made again only when their inputs have changed.
+///
 ///     Pipeline pipeline("work");
 ///     auto rows = pipeline.step("ingest", read_rows, "ratings.csv");
 ///     auto model = pipeline.step("train", train, rows, Settings{.epochs = 3});

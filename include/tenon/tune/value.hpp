@@ -49,7 +49,7 @@ bool can_hold(const Json& value) {
          within(static_cast<std::int64_t>(number));
 }
 
-/// What the JSON library would convert with a loss, it must not be asked to.
+/// The JSON library would convert with a loss, and say nothing.
 template <class T>
 bool fits(const Json& value) {
   if constexpr (std::integral<T> && !std::same_as<T, bool>) {

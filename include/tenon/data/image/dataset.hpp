@@ -124,9 +124,8 @@ inline void check_options(const ImageDatasetOptions& options) {
 /// Records of "image", float [channels, height, width] from 0 to 1, and "label", an int. The folder
 /// is listed now, and each file is read when its turn comes.
 ///
-///     auto [training, held_out, classes] =
-///         image_dataset_from_directory("flowers", {.height = 64, .width = 64, .validation_split =
-///         0.2});
+///     auto [training, held_out, classes] = image_dataset_from_directory(
+///         "flowers", {.height = 64, .width = 64, .validation_split = 0.2});
 template <ImageLabels Labels = ImageLabels::from_folders>
 [[nodiscard]] auto image_dataset_from_directory(const std::filesystem::path& folder,
                                                 const ImageDatasetOptions& options = {}) {

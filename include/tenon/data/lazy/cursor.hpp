@@ -41,7 +41,7 @@ struct Traversal {
   std::int64_t epoch = 0;
   /// A later stage drops bad records, so an item has no position until it is known to be good.
   bool ignores_errors = false;
-  /// That stage's. The parts of a flat_map have none, and are counted after it.
+  /// The tally of that stage. The parts of a flat_map have none, and are counted after it.
   Tally* tally = nullptr;
 
   Traversal at_epoch(std::int64_t other) const { return {other, ignores_errors, tally}; }

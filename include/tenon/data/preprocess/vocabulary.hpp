@@ -103,8 +103,7 @@ class VocabularyFitter {
     return found == counts_.end() ? 0 : found->second;
   }
 
-  /// The most frequent token comes first, and of equals the least. So the data's order is no
-  /// matter.
+  /// The most frequent token comes first, and of equals the least, whatever the data's order.
   [[nodiscard]] Vocabulary<Token> finish() const {
     std::vector<std::pair<std::int64_t, Token>> ranked;
     for (const auto& [token, count] : counts_) {
