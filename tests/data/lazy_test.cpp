@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <latch>
+#include <map>
 #include <set>
 #include <support/reference.hpp>
 #include <tenon/data.hpp>

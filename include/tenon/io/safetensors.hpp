@@ -2,6 +2,7 @@
 // elements in row-major order, with no gaps. All numbers are little-endian.
 #pragma once
 
+#include <array>
 #include <tenon/io/atomic_file.hpp>
 #include <tenon/io/safetensors_json.hpp>
 #include <tenon/io/stored_shape.hpp>
