@@ -19,7 +19,7 @@ inline constexpr std::size_t header_length_bytes = 8;
 inline constexpr std::array<std::string_view, 13> dtype_names{
     "F32", "F64", "I32", "I64", "U8", "BOOL", "F16", "BF16", "I8", "I16", "U16", "U32", "U64"};
 
-constexpr std::string_view dtype_of(ElementType type) {
+constexpr std::string_view dtype_name(ElementType type) {
   return dtype_names[static_cast<std::size_t>(stored_type(type))];
 }
 

@@ -69,7 +69,7 @@ inline void write_checkpoint(const std::filesystem::path& path,
   for (const auto& [width, place] : placed) {
     const StoredVariable& variable = *place.first;
     header.tensors[std::string(variable.name)] = {
-        std::string(dtype_of(variable.element)), variable.shape, {end, end + variable.bytes()}};
+        std::string(dtype_name(variable.element)), variable.shape, {end, end + variable.bytes()}};
     end += variable.bytes();
   }
 

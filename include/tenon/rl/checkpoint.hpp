@@ -87,7 +87,7 @@ inline std::vector<HostBuffer> stage_arrays(const Archive& archive, const Checkp
     if (!found)
       file.source().reject("it lacks ", in_quotes(array.name), "; is it of another network?");
     const TensorRecord& record = *found.mapped()->record;
-    const std::string_view dtype = dtype_of(array.variable.element);
+    const std::string_view dtype = dtype_name(array.variable.element);
     if (record.dtype != dtype || record.shape != array.variable.shape) {
       file.source().reject("tensor ", in_quotes(array.name), " is ",
                            printable_excerpt(record.dtype), shape_text(record.shape),
