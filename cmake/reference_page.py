@@ -11,7 +11,7 @@ PAGE = ROOT / "docs" / "reference.md"
 # The headers are formatted, so a declaration in a namespace starts its line.
 TYPE = re.compile(r"(?:struct|class|enum class|concept|using) (?:\[\[.*?\]\] )?(\w+)(?: [{:=]|$)")
 CONSTANT = re.compile(r"inline constexpr [^(=]*?(\w+)(?:;|\{| =)")
-FUNCTION = re.compile(r"(?:\[\[\w+\]\] )?(?:[\w:]+(?:<.*?>)?[&*]? )+(\w+)\(")
+FUNCTION = re.compile(r"(?:\[\[\w+\]\] )?(?:[\w:]+(?:<.*?>|\(auto\))?[&*]? )+(\w+)\(")
 NAMESPACE = re.compile(r"(?:inline )?namespace ([\w:]*).*?\{( +//.*)?$")
 OP_MEMBER = re.compile(r"static constexpr (const char\* name|(detail::)?(Type infer|Value record))")
 

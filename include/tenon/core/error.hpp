@@ -37,5 +37,11 @@ template <class... Parts>
   throw Error(join("tenon: ", parts...));
 }
 
+/// For a message that goes into another, which has the library's name already.
+inline std::string_view without_library_name(std::string_view message) {
+  constexpr std::string_view prefix = "tenon: ";
+  return message.substr(message.starts_with(prefix) ? prefix.size() : 0);
+}
+
 }  // namespace detail
 }  // namespace tenon

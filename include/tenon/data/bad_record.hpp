@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <tenon/core/error.hpp>
-#include <tenon/io/messages.hpp>
 #include <tuple>
 #include <utility>
 

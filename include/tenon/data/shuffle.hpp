@@ -11,21 +11,17 @@
 #include <vector>
 
 namespace tenon {
-namespace detail {
 
 struct ShuffleKey {
   std::uint64_t seed = 0;
   std::uint64_t epoch = 0;
 };
 
-}  // namespace detail
-
 /// The numbers 0 to `count` - 1 in a uniformly random order that depends on the arguments alone,
 /// on every platform.
 ///
 ///     for (std::size_t item : shuffled_indices(60'000, {.seed = 1, .epoch = epoch})) ...
-[[nodiscard]] inline std::vector<std::size_t> shuffled_indices(std::size_t count,
-                                                               detail::ShuffleKey key) {
+[[nodiscard]] inline std::vector<std::size_t> shuffled_indices(std::size_t count, ShuffleKey key) {
   // Keeps the order unrelated to the weights and masks of a model with the same seed.
   constexpr std::uint64_t stream = 0x73687566666C65;  // "shuffle"
   std::uint64_t position = 0;

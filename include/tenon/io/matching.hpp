@@ -2,9 +2,9 @@
 #pragma once
 
 #include <ostream>
+#include <tenon/core/name.hpp>
 #include <tenon/io/checkpoint_format.hpp>
 #include <tenon/io/stored_variable.hpp>
-#include <tenon/optim/names.hpp>
 
 namespace tenon {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <exception>
 #include <functional>
-#include <tenon/io/messages.hpp>
+#include <tenon/core/error.hpp>
 #include <tenon/pipeline/store.hpp>
 
 namespace tenon {

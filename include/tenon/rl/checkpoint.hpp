@@ -1,7 +1,7 @@
 // Saves and loads agents, replay buffers and vector environments, in the format of checkpoints.
 #pragma once
 
-#include <tenon/io/messages.hpp>
+#include <tenon/core/error.hpp>
 #include <tenon/rl/archive.hpp>
 
 namespace tenon {

@@ -23,8 +23,7 @@
 namespace tenon::detail {
 
 inline std::string current_failure() try { throw; } catch (const std::exception& error) {
-  const std::string_view text = error.what();
-  return std::string(text.substr(text.starts_with("tenon: ") ? 7 : 0));
+  return std::string(without_library_name(error.what()));
 } catch (...) {
   return "it threw what is not a std::exception";
 }

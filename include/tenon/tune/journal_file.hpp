@@ -1,8 +1,8 @@
 // A file of JSON records, one to a line, that many processes read and append to.
 #pragma once
 
+#include <tenon/core/error.hpp>
 #include <tenon/io/excerpt.hpp>
-#include <tenon/io/messages.hpp>
 #include <tenon/tune/journal_lock.hpp>
 #include <tenon/tune/python_json.hpp>
 

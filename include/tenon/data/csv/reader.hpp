@@ -1,11 +1,11 @@
 // The rows of a table, with no regard to the struct that they go into.
 #pragma once
 
+#include <tenon/core/error.hpp>
 #include <tenon/data/bad_record.hpp>
 #include <tenon/data/csv/layout.hpp>
 #include <tenon/data/csv/numbers.hpp>
 #include <tenon/data/csv/text_file.hpp>
-#include <tenon/io/messages.hpp>
 #include <tenon/io/utf8.hpp>
 
 namespace tenon::detail::csv {
