@@ -19,6 +19,9 @@ Flag Flag::required() const { return Flag(option_->required()); }
 Flag Flag::needs(Flag other) const { return Flag(option_->needs(other.option_)); }
 Flag Flag::excludes(Flag other) const { return Flag(option_->excludes(other.option_)); }
 Flag Flag::comma_separated() const { return Flag(option_->delimiter(',')); }
+Flag Flag::as_typed() const {
+  return Flag(option_->expected(1, 1'000'000)->allow_extra_args(false));
+}
 Flag Flag::without_default() const { return Flag(option_->default_str("")); }
 Flag Flag::describe(const std::string& help) const { return Flag(option_->description(help)); }
 bool Flag::is_given() const { return option_->count() > 0; }

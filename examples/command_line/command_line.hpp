@@ -33,6 +33,8 @@ class Flag {
   Flag needs(Flag other) const;
   Flag excludes(Flag other) const;
   Flag comma_separated() const;
+  /// For a list of texts. CLI11 would take one such as "[a, b]" for two.
+  Flag as_typed() const;
   Flag without_default() const;
   Flag describe(const std::string& help) const;
 
