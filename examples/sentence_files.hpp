@@ -1,8 +1,11 @@
 // Reads sentences to translate, and sentences with their translations.
 #pragma once
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <tenon/csv.hpp>
@@ -88,6 +91,16 @@ inline std::vector<SentencePair> read_pairs(const std::string& path,
   }
   if (pairs.empty()) throw std::runtime_error("'" + path + "' has no pairs of sentences");
   return pairs;
+}
+
+/// Changes with the pairs' texts and their order.
+inline std::string checksum_of(std::span<const SentencePair> pairs) {
+  uLong sum = 0;
+  for (const auto& [source, target] : pairs) {
+    const std::string line = source.text + '\t' + target.text + '\n';
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(line.data()), line.size());
+  }
+  return std::to_string(sum);
 }
 
 }  // namespace examples

@@ -1,6 +1,8 @@
 // Reads and writes a T5's folder, as Hugging Face's transformers has it.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -93,6 +95,16 @@ inline Model<T5> load_model(const std::filesystem::path& folder, const Tokenizer
     if (variable.name.ends_with("dropout.p")) model.write(variable.name, rate);
   }
   return model;
+}
+
+/// It copies every weight, so it is for when something looks wrong.
+inline void require_finite_weights(const Model<T5>& model) {
+  for (const auto& variable : model.variables()) {
+    if (variable.role != Role::parameter) continue;
+    const auto values = model.read<float>(variable.name);
+    if (!std::ranges::all_of(values.storage(), [](float value) { return std::isfinite(value); }))
+      throw std::runtime_error("'" + std::string(variable.name) + "' has NaN or infinity");
+  }
 }
 
 /// `folder` gets the weights, and the other files of the folder that they were `loaded_from`.

@@ -6,9 +6,11 @@
 //
 // The network is in t5.hpp.
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <exception>
 #include <filesystem>
 #include <numeric>
@@ -77,8 +79,8 @@ void print_translation(const t5::Tokens& tokens, const t5::Tokenizer& tokenizer,
   std::puts(line.c_str());
 }
 
-/// Prints a line for each sentence. An empty one stays empty.
-void translate(Model<t5::T5>& model, const t5::Tokenizer& tokenizer,
+/// Prints a line for each sentence. An empty one stays empty. False if any was cut off.
+bool translate(Model<t5::T5>& model, const t5::Tokenizer& tokenizer,
                std::span<const Sentence> sentences, const TranslationFlags& flags) {
   std::vector<t5::Tokens> sources;
   for (const Sentence& sentence : sentences) {
@@ -94,6 +96,7 @@ void translate(Model<t5::T5>& model, const t5::Tokenizer& tokenizer,
     ids = flags.beams == 1 ? search.template operator()<"greedy">(values, lengths)
                            : search.template operator()<"beams">(values, lengths);
   }
+  bool are_whole = true;
   std::size_t item = 0;
   for (const Sentence& sentence : sentences) {
     const t5::Tokens tokens = sentence.text.empty() ? t5::Tokens{} : tokenizer.row_of(ids, item++);
@@ -101,8 +104,11 @@ void translate(Model<t5::T5>& model, const t5::Tokenizer& tokenizer,
     if (tokens.empty() || tokens.back() == t5::special.end) continue;
     std::fprintf(stderr, "the translation of %s is cut off after %zu tokens; see --max-tokens\n",
                  sentence.origin.c_str(), tokens.size());
+    are_whole = false;
   }
-  std::fflush(stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw std::runtime_error(std::string("cannot write the translations: ") + std::strerror(errno));
+  return are_whole;
 }
 
 /// A metric: chrF against the targets as the file has them, which their tokens may not spell.
@@ -180,11 +186,11 @@ bool learn(Model<t5::T5>& model, const t5::Tokenizer& tokenizer, const Pairs& pa
   const auto batches = all.subset(counting(0, pairs.for_training))
                            .template bucketed_batches<"source">(training_flags.batch_size,
                                                                 {.seed = training_flags.seed});
-  const FitResult result =
-      fit(model, batches, {.epochs = training_flags.epochs}, validation(held_out), most_tokens,
-          validation_metric<"beams", "pair">("chrf", TranslationScore(score)), CosineDecay{},
-          StopOnNan(), ShowProgress(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log,
-          SameSetup{"prefix", flags.prefix});
+  const FitResult result = fit(
+      model, batches, {.epochs = training_flags.epochs}, validation(held_out), most_tokens,
+      validation_metric<"beams", "pair">("chrf", TranslationScore(score)), CosineDecay{},
+      StopOnNan(), ShowProgress(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log,
+      SameSetup{"prefix", flags.prefix}, SameSetup{"set of pairs or seed", checksum_of(pairs.all)});
   if (result.stop_reason) return false;
   std::printf("tuned_loss=%.5f tuned_chrf=%.2f\n", result.figures["validation_loss"],
               result.figures["validation_chrf"]);
@@ -214,11 +220,13 @@ int run(const TranslationFlags& flags, const TrainingFlags& training_flags) {
   if (!pairs.all.empty() && !learn(model, tokenizer, pairs, flags, training_flags))
     return stopped_status();
   if (!flags.save.empty()) t5::save_model(model, flags.save, folder);
+  bool are_whole = true;
   for (std::span<const Sentence> rest = sentences; !rest.empty();) {
     const std::size_t count = std::min<std::size_t>(rest.size(), training_flags.batch_size);
-    translate(model, tokenizer, rest.first(count), flags);
+    are_whole &= translate(model, tokenizer, rest.first(count), flags);
     rest = rest.subspan(count);
   }
+  if (!are_whole) t5::require_finite_weights(model);  // With NaN, a search never finds the end.
   return 0;
 }
 
@@ -230,7 +238,8 @@ int main(int argc, char** argv) try {
   CommandLine app("Translates with T5, and fine-tunes it on pairs of sentences.");
   app.add("--model", &flags.model, "A folder, or the name of a model on huggingface.co");
   app.add("--prefix", &flags.prefix, "Names the task; t5-small also knows French and Romanian");
-  const Flag text = app.add("--text", &flags.texts, "Sentences to translate").without_default();
+  const Flag text =
+      app.add("--text", &flags.texts, "Sentences to translate").as_typed().without_default();
   app.add("--input", &flags.input, "Or a file with one a line, in UTF-8").excludes(text);
   const Flag beams = app.add("--beams", &flags.beams, "1 is a greedy search; evaluation has 4")
                          .among({"1", std::to_string(t5::beam_width)});
@@ -250,10 +259,15 @@ int main(int argc, char** argv) try {
       .needs(train)
       .without_default();
   add_flags(app, training_flags);
+  for (const char* name : {"--epochs", "--learning-rate", "--checkpoint-dir", "--log-dir"})
+    app[name].needs(train);
   app.remove("--device");
   app.remove("--device-index");
   if (const auto status = app.parse(argc, argv)) return *status;
 
+  if (train.is_given() && flags.train.empty()) throw std::runtime_error("--train names no file");
+  if (app["--save"].is_given() && flags.save.empty())
+    throw std::runtime_error("--save names no folder");
   const bool has_pairs = !flags.train.empty() || !flags.evaluate.empty();
   const bool has_sentences = text.is_given() || !flags.input.empty();
   if (!flags.columns.empty() && flags.columns.size() != 2)

@@ -129,6 +129,18 @@ class Translate(unittest.TestCase):
         printed = self.run_with("--max-tokens 9 --show-ids --input lines --batch-size 2").stdout
         self.assertEqual(printed.splitlines(), ["", "", first, "", second])
 
+    def test_brackets_are_text(self) -> None:
+        self.write("lines", "[one, two]\n[]\n")
+        printed = self.run_with("--show-ids --text '[one, two]' '[]'").stdout
+        self.assertEqual(printed, self.run_with("--show-ids --input lines").stdout)
+
+    def test_a_full_disk_is_an_error(self) -> None:
+        with Path("/dev/full").open("w") as full:
+            command = [str(PROGRAM), "--threads=1", f"--model={self.made_up}", "--text=one"]
+            result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("cannot write the translations: No space", result.stderr)
+
     def test_the_loss_is_right_also_for_distances_beyond_the_last_bucket(self) -> None:
         pairs = [*made_up_pairs(3, 2), ('"one", two ' * 30, "drei, fünf " * 30)]
         self.write_pairs("pairs.tsv", pairs)
@@ -157,7 +169,19 @@ class Translate(unittest.TestCase):
         printed = self.run_with("--text 'five one' two", model="./tuned").stdout
         self.assertEqual(printed, "fünf eins\nzwei\n")
 
-        self.assertEqual(figures_in(self.run_with(flags).stdout), figures)
+        again = self.run_with(flags)
+        self.assertIn("resumed after step 600", again.stderr)
+        self.assertEqual(figures_in(again.stdout), figures)
+
+    def test_resumes_only_with_the_same_pairs_held_out(self) -> None:
+        for seed in (6, 7):
+            self.write_pairs(f"{seed}.tsv", made_up_pairs(10, seed))
+        flags = "--epochs 1 --checkpoint-dir run --train"
+        self.run_with(f"{flags} 6.tsv")
+        for other in ("7.tsv", "6.tsv --seed 2"):
+            self.assertIn("another set of pairs", self.run_with(f"{flags} {other}", 1).stderr)
+        # This would translate with the weights from before the training.
+        self.assertIn("--train", self.run_with("--checkpoint-dir run --text one", 107).stderr)
 
     def test_dropout_has_the_rate_of_the_config_and_only_trains(self) -> None:
         self.write_pairs("pairs.tsv", made_up_pairs(20, 5))
@@ -184,6 +208,8 @@ class Translate(unittest.TestCase):
             ("--evaluate", "", "'file'"),
             ("--columns en --train", "en,de\none,eins\n", "--columns needs two names"),
             ("--columns en,fr --train", "en,de\none,eins\n", "'fr'"),
+            ("--save '' --train", "one\teins\n" * 2, "--save names no folder"),
+            ("--train '' --evaluate", "one\teins\n", "--train names no file"),
             ("--save model --train", "one\teins\n" * 2, "another folder than the model's own"),
         ):
             with self.subTest(text=text[:30]):
@@ -204,6 +230,10 @@ class Translate(unittest.TestCase):
                 self.write("model/config.json", json.dumps(CONFIG | change))
                 self.check_refusal("--text one", words)
         self.write("model/config.json", json.dumps(CONFIG))
+        norm = "decoder.final_layer_norm.weight"
+        damaged = {norm: self.weights[norm] * np.nan}
+        save_file(self.weights | damaged, self.folder / "model" / "model.safetensors")
+        self.assertIn(f"'{norm}' has NaN", self.run_with("--text one", 1).stderr)
         untied = {"lm_head.weight": -self.weights["shared.weight"]}
         save_file(self.weights | untied, self.folder / "model" / "model.safetensors")
         self.check_refusal("--text one", "lm_head.weight")
