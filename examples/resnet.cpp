@@ -137,12 +137,29 @@ auto features_of(const std::vector<ImageFile>& files, Model<ResNet18>& model,
   return dataset(feed<"features">(std::move(rows)), feed<"label">(std::move(labels)));
 }
 
+/// A class that is never seen would be saved, but never be the answer.
+void require_every_class(const auto& training, const std::vector<std::string>& names) {
+  std::vector<bool> is_seen(names.size());
+  for (const auto& some : training) {
+    for (const int label : get<"label">(some)) is_seen[static_cast<std::size_t>(label)] = true;
+  }
+  for (std::size_t label = 0; label < names.size(); ++label) {
+    if (is_seen[label]) continue;
+    throw std::runtime_error("the class '" + names[label] +
+                             "' has no picture to learn from: all are broken or held out");
+  }
+}
+
 /// Returns the exit status.
 int fine_tune(const Flags& flags, const std::filesystem::path& folder, const Config& config) {
   const ImageClasses found = list_image_classes(flags.data);
   if (found.names.size() < 2 || found.files.empty()) {
     throw std::runtime_error("'" + flags.data.string() +
                              "' must have a folder of pictures for each of two or more classes");
+  }
+  for (int label = 0; const std::string& name : found.names) {
+    if (!std::ranges::binary_search(found.files, label++, {}, &ImageFile::label))
+      throw std::runtime_error("'" + (flags.data / name).string() + "' has no pictures");
   }
   if (!flags.save_to.empty()) {
     std::filesystem::create_directories(flags.save_to);
@@ -154,6 +171,8 @@ int fine_tune(const Flags& flags, const std::filesystem::path& folder, const Con
   load(model, folder / weights_file, {.except = {"fc"}});
   const auto [training, held_out] =
       features_of(found.files, model, config).split(flags.validation_split, {.seed = how.seed});
+
+  require_every_class(training.batches(how.batch_size), found.names);
 
   Model<Head> head({.seed = how.seed}, extent<classes>(found.names.size()));
   head.set<"train.learning_rate">(how.learning_rate);
@@ -198,6 +217,8 @@ int main(int argc, char** argv) try {
   if (const auto status = app.parse(argc, argv)) return *status;
   if (!classifies.is_given() && !tunes.is_given())
     throw std::runtime_error("give --classify PICTURE... or --fine-tune FOLDER");
+  if (app["--save"].is_given() && flags.save_to.empty())
+    throw std::runtime_error("--save names no folder");
 
   const std::filesystem::path folder = model_folder(flags.model, {config_file, weights_file});
   const Config config = Config::read(folder);

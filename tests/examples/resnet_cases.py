@@ -6,6 +6,7 @@ Usage: resnet_cases.py PROGRAM
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -82,7 +83,7 @@ class ResNet(unittest.TestCase):
 
     def run_with(self, flags: str, status: int = 0) -> subprocess.CompletedProcess[str]:
         result = subprocess.run(
-            [PROGRAM, "--threads", "1", *flags.split()],
+            [PROGRAM, "--threads", "1", *shlex.split(flags)],
             cwd=self.folder,
             env=self.environment,
             capture_output=True,
@@ -128,9 +129,22 @@ class ResNet(unittest.TestCase):
         )
         for flags, complaint in (
             ("all --save model", "would overwrite"),
+            ("all --save ''", "names no folder"),
             ("all/red", "two or more"),
         ):
             self.assertIn(complaint, self.run_with(f"--model model --fine-tune {flags}", 1).stderr)
+
+    def test_a_class_needs_a_picture_to_learn_from(self) -> None:
+        flags = "--model model --fine-tune all --save tuned --validation-split 0.5"
+        self.draw("all/red/1.jpg")
+        (self.folder / "all/teal").mkdir()
+        self.assertIn("'all/teal' has no pictures", self.run_with(flags, 1).stderr)
+        self.draw("all/teal/1.jpg")  # One of the two is held out.
+        self.assertRegex(self.run_with(flags, 1).stderr, "'(red|teal)' has no picture to learn")
+        self.draw("all/red/2.jpg")
+        (self.folder / "all/teal/1.jpg").write_bytes(b"")
+        self.assertIn("'teal' has no picture to learn", self.run_with(flags, 1).stderr)
+        self.assertFalse((self.folder / "tuned/model.safetensors").exists())
 
     def test_a_broken_picture_does_not_stop_the_others(self) -> None:
         (self.folder / "cut.jpg").write_bytes((self.folder / "a.jpg").read_bytes()[:-500])
