@@ -126,10 +126,15 @@ struct Search {
 };
 
 template <Compared Net>
-void compare_with_xla() {
+Comparison comparison_with_xla() {
   const auto exporter = &detail::hlo::export_run<Net, WholeRun<Net>, Oracle>;
-  Comparison comparison(detail::tables_of<Net>, make_runner<Net, Oracle>(),
-                        std::make_unique<XlaRunner>(detail::tables_of<Net>, exporter));
+  return {detail::tables_of<Net>, make_runner<Net, Oracle>(),
+          std::make_unique<XlaRunner>(detail::tables_of<Net>, exporter)};
+}
+
+template <Compared Net>
+void compare_with_xla() {
+  Comparison comparison = comparison_with_xla<Net>();
   Net::check(comparison);
 }
 
@@ -148,6 +153,24 @@ const bool added =
                 Search>();
 
 }  // namespace
+
+TEST_CASE("an exported CTC ignores what lies beyond an item's lengths") {
+  Comparison on = comparison_with_xla<Ctc>();
+  on.dimensions({"batch", "frames", "labels", "classes"});
+  on.allow("float", {1e-5, 1e-4});
+  on.allow("double", {1e-12, 1e-11});
+  on.fill("heard", cycle({3}));
+  on.fill("spelled", cycle({2}));
+  for (const char* factor : {"float.factor", "double.factor"}) on.fill(factor, cycle({1}));
+  for (const char* scores : {"float.scores", "double.scores"}) {
+    on.fill(scores, cycle({-1, -2, -3, -1, -2, -1, -1, -3, -3, -1, -2, -1,  // heard
+                           not_a_number, infinity, not_a_number, -infinity}));
+  }
+  for (const Fill& targets : {cycle({2, 3, 3, -1}), cycle({2, 2, 1e12L, 0})}) {
+    on.fill("targets", targets);
+    on.compare({1, 4, 4, 4});
+  }
+}
 
 TEST_CASE("every primitive is among those that XLA is compared on") {
   surveys<Oracle>().push_back(&survey<OwnKernel, Oracle>);  // The census wants a user's kernel too.
