@@ -48,6 +48,12 @@ starter_learns() {
   grep -qxE 'accuracy=(0\.9[6-9][0-9]*|1)' output || fail "the accuracy is below 0.96"
 }
 
+lists_all_targets() {
+  grep -oP '(?<=^add_library\()tenon::\w+' "$prefix/share/cmake/tenon/tenon-targets.cmake" >targets
+  grep '^|' "$1" | grep -o 'tenon::\w*' >listed
+  if grep -vxFf listed targets; then fail "$1 lacks these targets"; fi
+}
+
 # The packages that the .deb names in the given fields.
 named_in() {
   local field
@@ -70,6 +76,7 @@ case $test_name in
     unpack_tarball
     cmake --install "$configured" --prefix "$scratch/installed" >/dev/null
     diff -r installed "$prefix"
+    lists_all_targets "$checkout/docs/installing.md"
     build_with_package "$prefix/share/doc/tenon/starter"
     starter_learns build/train
     ;;

@@ -42,7 +42,7 @@ function(add_program name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-add_program(components tenon::data tenon::inspect tenon::io tenon::rl tenon::text tenon::train
-                       tenon::tune)
+add_program(components tenon::data tenon::export tenon::inspect tenon::io tenon::rl tenon::text
+                       tenon::train tenon::tune)
 add_program(media tenon::audio tenon::image tenon::pipeline tenon::signal)
 add_program(ranks tenon::distributed tenon::federated)

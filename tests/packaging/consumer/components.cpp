@@ -1,6 +1,7 @@
 // Links only if the components bring zlib with them.
 #include <cstdint>
 #include <tenon/data.hpp>
+#include <tenon/export.hpp>
 #include <tenon/inspect.hpp>
 #include <tenon/io.hpp>
 #include <tenon/rl.hpp>
