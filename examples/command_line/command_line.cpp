@@ -1,6 +1,8 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
+#include <cstdlib>
 
 namespace examples {
 
@@ -8,7 +10,10 @@ Flag Flag::within(int least, int most) const {
   return Flag(option_->check(CLI::Range(least, most)));
 }
 Flag Flag::within(double least, double most) const {
-  return Flag(option_->check(CLI::Range(least, most)));
+  const auto refuse_nan = [](const std::string& text) -> std::string {  // CLI11's range takes it.
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+  };
+  return Flag(option_->check(CLI::Range(least, most))->check(refuse_nan));
 }
 Flag Flag::among(const std::vector<std::string>& choices) const {
   return Flag(option_->check(CLI::IsMember(choices)));

@@ -28,6 +28,7 @@ printf 'caf\xE9 au lait' >latin1
 refused "cannot read 'missing': No such file" --data missing
 refused "cannot read '.': Is a directory" --data .
 refused "'empty' is empty" --data empty
+refused "nan is not a number" --data unix --learning-rate nan
 refused "'short' is too short: it has 19 characters" --data short
 refused "cannot read 'latin1'.*not UTF-8 at byte 3" --data latin1
 refused "the prompt has a character that 'unix' lacks" --data unix --prompt x
