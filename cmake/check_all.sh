@@ -60,11 +60,13 @@ use_avx512() {
   fi
 }
 
-# Only zlib is fetched for that processor, and qemu-user has no ptrace.
+# Only zlib is fetched for that processor, and iconv's encodings, which the cross compiler's C
+# library lacks. qemu-user has no ptrace.
 use_aarch64() {
   local folder=$environments/aarch64
   need g++-aarch64-linux-gnu qemu-user
-  need_conda aarch64 --platform linux-aarch64 --no-deps zlib libzlib
+  need_conda aarch64 --platform linux-aarch64 --no-deps zlib libzlib sysroot_linux-aarch64=2.34
+  export QEMU_SET_ENV=GCONV_PATH=$folder/aarch64-conda-linux-gnu/sysroot/usr/lib64/gconv
   flags=-Wno-psabi # Notes on how GCC 9 passed arguments.
   options+=(
     --toolchain "$root/cmake/aarch64.cmake" -DTENON_EXTRA_HEADERS=/usr/include

@@ -43,7 +43,9 @@ concept Scalar = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_enum_v<T
 template <Scalar T>
 struct Codec<T> {
   static std::string type() {
-    const char* kind = std::is_signed_v<T> ? "i" : "u";
+    // Whether these two have a sign depends on the processor, and a fingerprint must not.
+    constexpr bool is_text = std::same_as<T, char> || std::same_as<T, wchar_t>;
+    const char* kind = std::is_signed_v<T> || is_text ? "i" : "u";
     if (!std::is_integral_v<T>) kind = std::is_class_v<T> ? "c" : "f";
     if (std::is_enum_v<T> || std::same_as<T, bool>) kind = std::is_enum_v<T> ? "e" : "b";
     return join(kind, sizeof(T));
