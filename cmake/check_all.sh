@@ -61,7 +61,7 @@ use_avx512() {
 }
 
 # Only zlib is fetched for that processor, and iconv's encodings, which the cross compiler's C
-# library lacks. qemu-user has no ptrace.
+# library lacks. qemu-user has no ptrace, and is too slow for fifteen trainings on CartPole.
 use_aarch64() {
   local folder=$environments/aarch64
   need g++-aarch64-linux-gnu qemu-user
@@ -72,7 +72,7 @@ use_aarch64() {
     --toolchain "$root/cmake/aarch64.cmake" -DTENON_EXTRA_HEADERS=/usr/include
     -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
     "-DZLIB_LIBRARY=$folder/lib/libz.so" "-DTENON_TEST_WITHOUT=^(distributed|media)/"
-    "-DTENON_TEST_FILTER=--test-case-exclude=*kill*"
+    "-DTENON_TEST_FILTER=--test-case-exclude=*kill*,*learns?CartPole"
   )
 }
 
