@@ -91,9 +91,9 @@ using RowsOf = Tensor<GraphOf<States>, typename States::value_type, States::temp
 template <class States, auto QueryWidth>
 using MemoryOf = AttentionMemory<typename States::tensor_type, RowsOf<States, QueryWidth>>;
 
-template <class Finding>
-constexpr AttentionMemory<Invalid, Invalid> invalid_memory(Finding) {
-  invalid(typename Finding::type{});
+template <class Mistake>
+constexpr AttentionMemory<Invalid, Invalid> invalid_memory(Mistake mistake) {
+  invalid(mistake);
   return {};
 }
 
@@ -108,7 +108,7 @@ constexpr auto dot_memory(const States& states, const Lengths<Counts>& lengths,
                           detail::Caller caller = {}) {
   using Wrong = decltype(detail::memory_mistake<States, Counts>());
   if constexpr (!detail::is_fine<Wrong>) {
-    return detail::invalid_memory(Wrong{});
+    return detail::invalid_memory(typename Wrong::type{});
   } else {
     const detail::AtSite at(value_of(states).graph, caller);
     return detail::MemoryOf<States, States::template extent<2>>{
@@ -122,7 +122,7 @@ constexpr auto general_memory(const Label& label, const States& states,
                               const Lengths<Counts>& lengths) {
   using Wrong = decltype(detail::memory_mistake<States, Counts, QueryWidth>());
   if constexpr (!detail::is_fine<Wrong>) {
-    return detail::invalid_memory(Wrong{});
+    return detail::invalid_memory(typename Wrong::type{});
   } else {
     detail::Recorder& graph = states.graph();
     const detail::AtSite at(&graph, label.site());
@@ -141,7 +141,7 @@ constexpr auto additive_memory(const Label& label, const States& states,
                                const Lengths<Counts>& lengths) {
   using Wrong = decltype(detail::memory_mistake<States, Counts, QueryWidth, Hidden>());
   if constexpr (!detail::is_fine<Wrong>) {
-    return detail::invalid_memory(Wrong{});
+    return detail::invalid_memory(typename Wrong::type{});
   } else {
     detail::Recorder& graph = states.graph();
     const detail::AtSite at(&graph, label.site());

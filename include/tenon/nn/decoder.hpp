@@ -128,12 +128,14 @@ class Decoding;
 /// declares its parameters under `label`, and all uses of this object share them.
 template <class Step, class State>
 class Decoder {
+  using Wrong = detail::DecoderMistake<Step, State>;
+  static_assert(std::is_empty_v<typename Wrong::type>);  // Gives the error now, with a short trace.
+
  public:
   constexpr Decoder(const Label& label, Step step, const State& first, const SpecialTokens& tokens)
       : label_(label), step_(step), first_(first), tokens_(tokens) {
-    using Wrong = detail::DecoderMistake<Step, State>;
     if constexpr (!detail::is_fine<Wrong>) {
-      detail::invalid(typename Wrong::type{});
+      detail::invalid(detail::AlreadyReported{});
     } else {
       const detail::Recorder& graph = *detail::leaf_values(first)[0].graph;
       scope_ = graph.scope;

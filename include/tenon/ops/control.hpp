@@ -64,7 +64,7 @@ template <auto Steps, class CarryTree, class Returned>
 constexpr auto close_while(Value loop, const CarryTree& carry, const Returned& returned) {
   using Wrong = decltype(returned_mistake<CarryTree, CarryTree, FullLengths, Returned>());
   if constexpr (!is_fine<Wrong>) {
-    return invalid_scan(Wrong{});
+    return invalid_scan(typename Wrong::type{});
   } else {
     const ScanResults results = close_with_results(
         loop, leaf_values(carry), leaf_values(returned.first), leaf_values(returned.second));

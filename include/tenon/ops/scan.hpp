@@ -38,9 +38,9 @@ using StepType = ResultOf<TakeStep, X>;
 template <class T>
 concept PairLike = requires(const T& pair) { pair.first, pair.second; };
 
-template <class Finding>
-constexpr std::pair<Invalid, Invalid> invalid_scan(Finding) {
-  return {invalid(typename Finding::type{}), invalid(AlreadyReported{})};
+template <class Mistake>
+constexpr std::pair<Invalid, Invalid> invalid_scan(Mistake mistake) {
+  return {invalid(mistake), invalid(AlreadyReported{})};
 }
 
 constexpr ScanSettings settings_for(const ScanOptions& options) {
@@ -81,7 +81,7 @@ constexpr auto record_scan(Site site, Cell cell, const CarryTree& first,
                            ScanSettings settings) {
   using Early = decltype(scan_mistake<CarryTree, SequenceTree, Given>());
   if constexpr (!is_fine<Early>) {
-    return invalid_scan(Early{});
+    return invalid_scan(typename Early::type{});
   } else {
     const Vec<Value> all_steps = leaf_values(sequences);
     Recorder* graph = all_steps[0].graph;
@@ -93,7 +93,7 @@ constexpr auto record_scan(Site site, Cell cell, const CarryTree& first,
                           with_leaves<StepType>(sequences, open.steps));
     using Late = decltype(returned_mistake<CarryTree, SequenceTree, Given, decltype(returned)>());
     if constexpr (!is_fine<Late>) {
-      return invalid_scan(Late{});
+      return invalid_scan(typename Late::type{});
     } else {
       using Sequence = decltype(first_leaf(leaves<SequenceTree>));
       const ScanResults results =

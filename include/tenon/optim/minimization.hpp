@@ -90,9 +90,13 @@ constexpr auto minimization(const Optimizer& optimizer, const X& loss,
 template <class Optimizer, class X>
 constexpr auto wrapped(const Optimizer& optimizer, const X& loss, const MinimizeOptions& options,
                        WrapperStage Wrappers::* place, const WrapperStage& stage) {
-  auto effect = optimizer.minimize(loss, options);
-  if constexpr (Loss<X>) effect.wrappers.*place = stage;
-  return effect;
+  if constexpr (!Loss<X>) {  // From here, the error's trace is shorter.
+    return invalid_effect(typename WhyNoLoss<X>::type{});
+  } else {
+    auto effect = optimizer.minimize(loss, options);
+    effect.wrappers.*place = stage;
+    return effect;
+  }
 }
 
 }  // namespace detail
