@@ -1,5 +1,5 @@
-# Builds each example with nvcc too, as NAME_cuda. The target cuda_examples builds only these, and
-# `ctest -L cuda` runs only their tests.
+# Builds each example that includes device.hpp with nvcc too, as NAME_cuda. The target cuda_examples
+# builds only these, and `ctest -L cuda` runs only their tests.
 
 function(add_cuda_example name source)
   add_executable(${name} ${source})
@@ -7,13 +7,16 @@ function(add_cuda_example name source)
   add_dependencies(cuda_examples ${name})
 endfunction()
 
-# These act on one observation at a time, which is no work for a GPU.
-list(FILTER sources EXCLUDE REGEX "/(cartpole|taxi)\\.cpp$")
-list(REMOVE_ITEM names cartpole taxi)
-
-# These run on the CPU only: one picture, or 32 ms of sound, at a time.
-list(FILTER sources EXCLUDE REGEX "/(resnet|voice_activity)\\.cpp$")
-list(REMOVE_ITEM names resnet voice_activity)
+# The others name the device Cpu, which nvcc can't compile.
+set(sources "")
+foreach(name IN LISTS names)
+  file(STRINGS ${name}.cpp takes_device REGEX "^#include \"device\\.hpp\"")
+  if(takes_device)
+    list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
+  else()
+    list(REMOVE_ITEM names ${name})
+  endif()
+endforeach()
 
 add_custom_target(cuda_examples)
 if(CMAKE_UNITY_BUILD)
