@@ -107,6 +107,8 @@ check_variant() {
       need llvm-19 # Its symbolizer names the lines in a report.
       # These files replace malloc or new, as the sanitizer does.
       options+=("-DTENON_TEST_WITHOUT=^(runtime/allocation|rl/network_agents)")
+      # This case measures the resident size, which here is mostly the sanitizer's.
+      options+=("-DTENON_TEST_FILTER=--test-case-exclude=*leave?behind?only?their?records")
       flags="-march=native -fsanitize=thread -g1"
       ctest_options=(--exclude-regex "_ranks$|_endings$")
       export TSAN_OPTIONS=ignore_noninstrumented_modules=1:allocator_may_return_null=1
