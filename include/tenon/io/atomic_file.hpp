@@ -72,9 +72,10 @@ class AtomicFile {
     }
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0) reject(detail::system_cause());
     temporary_.clear();
-    if (!detail::sync_folder(detail::folder_of(target_)))
+    if (!detail::sync_folder(detail::folder_of(target_))) {
       detail::fail("'", shown_,
                    "' is written, but may not survive a power cut: ", detail::system_cause());
+    }
   }
 
   /// Throws an Error that names the file and the cause.

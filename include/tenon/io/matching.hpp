@@ -86,7 +86,7 @@ class Matching {
 
   static bool lies_in_any(std::string_view name, std::span<const std::string> scopes) {
     return std::ranges::any_of(scopes, [whole = std::string(name)](const std::string& scope) {
-      return rest_of_name(whole.c_str(), scope.c_str()) != nullptr;
+      return rest_of_name(whole.c_str(), scope) != nullptr;
     });
   }
 
