@@ -1,7 +1,7 @@
 // Convolutions go to cuDNN if the program has it and it takes them, and else to cuBLAS.
 #pragma once
 
-#include <tenon/cuda/map.cuh>
+#include <tenon/cuda/epilogue.cuh>
 #include <tenon/cuda/patches.cuh>
 
 // The namespace keeps the two kinds of Cuda apart, in a program whose files differ.

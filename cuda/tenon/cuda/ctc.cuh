@@ -1,9 +1,11 @@
 // CTC, with a block for each item and threads along its labels. kernel/ctc_odds.hpp has the method.
 #pragma once
 
-#include <tenon/cuda/reduce.cuh>
+#include <tenon/cuda/combine.cuh>
 #include <tenon/kernel/ctc.hpp>
 #include <tenon/kernel/ctc_odds.hpp>
+#include <tenon/kernel/kernel.hpp>
+#include <tenon/ops/compare.hpp>
 #include <tenon/ops/ctc.hpp>
 
 namespace tenon::detail::gpu {

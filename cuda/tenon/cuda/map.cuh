@@ -74,39 +74,4 @@ class BoundBody<Body<Instructions...>> {
   Argument arguments_[std::size_t{count}];
 };
 
-template <class T, class ElementBody>
-struct Finishing {
-  static constexpr bool favours_flat = true;
-
-  BoundBody<ElementBody> epilogue;
-  View<const T> products;
-
-  TENON_DETAIL_SHARED void operator()(const Place& place) const {
-    T product = products[place];
-    epilogue(place, &product);
-  }
-};
-
-/// Runs an epilogue on products that a library has left in memory.
-template <class ElementBody, class T>
-void finish_products(const Queue& queue, const Launch& launch, const View<const T>& products) {
-  gpu::for_each_place(queue, Box::of(launch.extent),
-                      Finishing<T, ElementBody>{BoundBody<ElementBody>(launch), products});
-}
-
-/// For a product of no terms.
-template <class ElementBody, class T>
-void finish_zeros(Queue& queue, const Launch& launch) {
-  T* zero = queue.scratch<T>(1);
-  if (!queue.is_rehearsing())
-    check(cudaMemsetAsync(zero, 0, sizeof(T), queue.stream()), "clear memory");
-  gpu::finish_products<ElementBody>(queue, launch, View<const T>{zero, {}});
-}
-
-/// An epilogue that only stores the product, in its third argument.
-template <class ElementBody>
-inline constexpr bool only_stores = false;
-template <class T, Access Along>
-inline constexpr bool only_stores<Body<Product<T>, Store<T, 2, Along, 0>>> = true;
-
 }  // namespace tenon::detail::gpu

@@ -3,8 +3,7 @@
 
 #include <optional>
 #include <tenon/cuda/deep_products.cuh>
-#include <tenon/cuda/map.cuh>
-#include <tenon/ops/arithmetic.hpp>
+#include <tenon/cuda/epilogue.cuh>
 
 namespace tenon::detail::gpu {
 
@@ -49,13 +48,6 @@ Matrices<const T> factor(Queue& queue, const Launch& launch, int argument) {
   if (is_shared) copy.apart = 0;
   return copy;
 }
-
-/// An epilogue that adds its third argument to the product, and stores that in its fourth.
-template <class Epilogue>
-inline constexpr bool adds_and_stores = false;
-template <class T, Access Read, Access Written>
-inline constexpr bool adds_and_stores<
-    Body<Product<T>, Load<T, 2, Read>, Apply<Add, T, 0, 1>, Store<T, 3, Written, 2>>> = true;
 
 /// Aims the products at the launch's own result, if cuBLAS can do all of the epilogue.
 template <class Epilogue, class T>

@@ -8,7 +8,9 @@
 #include <tenon/cuda/matmul.cuh>
 #include <tenon/cuda/pooling.cuh>
 #include <tenon/cuda/rank.cuh>
+#include <tenon/cuda/reduce.cuh>
 #include <tenon/cuda/running_sum.cuh>
+#include <tenon/cuda/scatter.cuh>
 #include <tenon/cuda/transfers.hpp>
 #include <tenon/kernel/opaque.hpp>
 #include <tenon/runtime/device.hpp>

@@ -49,8 +49,7 @@ class Queue {
   }
 
   /// Memory that is the caller's until the ScratchScope around it ends. It is aligned as cuBLAS
-  /// wants it.
-  /// In a rehearsal it is only an address.
+  /// wants it. In a rehearsal it is only an address.
   template <class T>
   T* scratch(Index count) {
     const Index first = used_;
