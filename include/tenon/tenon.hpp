@@ -56,6 +56,7 @@
 #include <tenon/nn/greedy_search.hpp>
 #include <tenon/nn/key_value_cache.hpp>
 #include <tenon/nn/loss.hpp>
+#include <tenon/nn/multi_head_attention.hpp>
 #include <tenon/nn/normalization.hpp>
 #include <tenon/nn/pooled_beam_search.hpp>
 #include <tenon/nn/pooling.hpp>
@@ -65,6 +66,7 @@
 #include <tenon/nn/softmax.hpp>
 #include <tenon/nn/teacher_forcing.hpp>
 #include <tenon/nn/transformer.hpp>
+#include <tenon/nn/upsample.hpp>
 #include <tenon/optim/adagrad.hpp>
 #include <tenon/optim/adam.hpp>
 #include <tenon/optim/follow.hpp>

@@ -29,13 +29,6 @@ struct GroupsDoNotFit {
   static_assert(never<Channels...>, "tenon: the groups must divide the channels, both in and out");
 };
 
-template <class... Options>
-struct OptionsAsArgument {
-  static_assert(never<Options...>,
-                "tenon: these options decide the shape, so they are a template argument: "
-                "conv2d<Out, Kernel, ConvOptions{...}>");
-};
-
 template <class... InputAndWeight>
 struct WeightDoesNotFit {
   static_assert(never<InputAndWeight...>,
@@ -187,20 +180,7 @@ constexpr auto conv_transpose2d(const Label& label, const X& x, const ConvInit& 
       label, x, Options.bias, initial);
 }
 
-// These only explain.
-
-template <auto Out, int Kernel, detail::Operand X>
-constexpr auto conv1d(const Label&, const X&, const ConvOptions&) {
-  return detail::invalid(detail::OptionsAsArgument<X>{});
-}
-
-template <auto Out, Sides Kernel, detail::Operand X>
-constexpr auto conv2d(const Label&, const X&, const ConvOptions&) {
-  return detail::invalid(detail::OptionsAsArgument<X>{});
-}
-
-// With a weight of the caller's, and no bias: `conv2d<ConvOptions{.stride = 2}>(x,
-// weight)`.
+// With the caller's weight, and no bias: `conv2d<ConvOptions{.stride = 2}>(x, weight)`.
 
 template <ConvOptions Options = ConvOptions{}, detail::Operand X, detail::Operand W>
 constexpr auto conv1d(const X& x, const W& weight, detail::Caller caller = {}) {
@@ -220,6 +200,48 @@ constexpr auto conv_transpose1d(const X& x, const W& weight, detail::Caller call
 template <ConvOptions Options = ConvOptions{}, detail::Operand X, detail::Operand W>
 constexpr auto conv_transpose2d(const X& x, const W& weight, detail::Caller caller = {}) {
   return detail::conv_with<2, true, Options>(caller, x, weight);
+}
+
+// These only explain.
+
+template <auto Out, int Kernel, detail::Operand X>
+constexpr auto conv1d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <auto Out, Sides Kernel, detail::Operand X>
+constexpr auto conv2d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <auto Out, int Kernel, detail::Operand X>
+constexpr auto conv_transpose1d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <auto Out, Sides Kernel, detail::Operand X>
+constexpr auto conv_transpose2d(const Label&, const X&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <detail::Operand X, detail::Operand W>
+constexpr auto conv1d(const X&, const W&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <detail::Operand X, detail::Operand W>
+constexpr auto conv2d(const X&, const W&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <detail::Operand X, detail::Operand W>
+constexpr auto conv_transpose1d(const X&, const W&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <detail::Operand X, detail::Operand W>
+constexpr auto conv_transpose2d(const X&, const W&, const ConvOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
 }
 
 }  // namespace tenon

@@ -31,10 +31,8 @@ constexpr Value record_dropout(const Label& label, Value x, double probability) 
 /// the mean. The probability is the variable `label.p`.
 template <detail::Operand X>
 constexpr auto dropout(const Label& label, const X& x, double probability = 0.5) {
-  if constexpr (!detail::Sound<X>) {
-    return detail::invalid(detail::Unsound<X>{});
-  } else if constexpr (!detail::is_floating(X::type.element)) {
-    return detail::invalid(detail::NeedsFloatingPoint<detail::Shown<X>>{});
+  if constexpr (!detail::Real<X>) {
+    return detail::invalid(detail::Unreal<X>{});
   } else {
     return typename X::tensor_type(detail::record_dropout(label, value_of(x), probability));
   }

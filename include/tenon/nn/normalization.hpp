@@ -1,6 +1,7 @@
 // Normalization layers, with PyTorch's defaults and names.
 #pragma once
 
+#include <tenon/nn/layer_checks.hpp>
 #include <tenon/ops/mode.hpp>
 #include <tenon/ops/statistics.hpp>
 
@@ -82,28 +83,6 @@ constexpr Value record_batch_norm(Value x, const BatchNormOptions& options) {
       training, standardized(deviations, insert_axes(running_variance, axes), options.epsilon));
   return options.affine ? scaled_and_shifted(y, axes, true) : y;
 }
-
-/// Checks that `X` is real and has `Rank` axes or more, and records a layer that keeps its shape.
-template <int Rank, class X, std::invocable<Value> Record>
-constexpr auto shape_keeping_layer(const Label& label, const X& x, Record record) {
-  if constexpr (!Real<X>) {
-    return invalid(Unreal<X>{});
-  } else if constexpr (X::rank < Rank) {
-    return invalid(LacksAxis<X>{});
-  } else {
-    const AtSite at(value_of(x).graph, label.site());
-    const Scope scope(*value_of(x).graph, label);
-    return typename X::tensor_type(record(value_of(x)));
-  }
-}
-
-template <class... Shape>
-struct ChannelsDoNotDivide {
-  static_assert(never<Shape...>, "tenon: the number of groups or heads must divide the width");
-};
-
-template <class X, int Axis, int Parts>
-concept Divisible = Parts > 0 && is_multiple(X::type.shape.extent[axis_in<X, Axis>], Parts);
 
 }  // namespace detail
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tenon/nn/window.hpp>
-#include <tenon/ops/reshape.hpp>
 
 namespace tenon {
 
@@ -72,15 +71,6 @@ constexpr auto pool(Site site, const X& tensor) {
   }
 }
 
-template <int Factor>
-struct Enlarged {
-  static constexpr Type infer(Type x) {
-    for (int axis = 2; axis < x.shape.rank; ++axis)
-      x.shape.extent[axis] = x.shape.extent[axis] * Factor;
-    return x;
-  }
-};
-
 template <class Op, class X>
 constexpr auto pool_globally(Site site, const X& x) {
   if constexpr (!Sound<X>) {
@@ -119,26 +109,26 @@ constexpr auto avg_pool2d(const X& x, detail::Caller caller = {}) {
   return detail::pool<detail::WindowSum<false>, 2, Sides(Kernel), Options>(caller, x);
 }
 
-/// Repeats each pixel `Factor` times along each axis after the channels.
-template <int Factor, detail::Operand X>
-  requires(Factor > 0)
-constexpr auto upsample(const X& x, detail::Caller caller = {}) {
-  if constexpr (!detail::Sound<X>) {
-    return detail::invalid(detail::Unsound<X>{});
-  } else if constexpr (X::rank != 3 && X::rank != 4) {
-    return detail::invalid(detail::NotImages<detail::Shown<X>>{});
-  } else {
-    using Result = detail::ResultOf<detail::Enlarged<Factor>, X>;
-    detail::Recorder* graph = value_of(x).graph;
-    const detail::AtSite at(graph, caller);
-    const detail::Axes copies = detail::axis_bit(2) | (X::rank == 4 ? detail::axis_bit(4) : 0);
-    const detail::Value once = detail::insert_axes(detail::channels_last(value_of(x)), copies);
-    detail::Extents shape = once.extents();
-    shape.extent[2] = shape.extent[2 * X::rank - 4] = Factor;
-    const detail::Value repeated = detail::stretch(once, graph->intern(shape));
-    return Result(detail::channels_first(detail::emit_shaped<detail::Regroup>(
-        repeated, detail::stored_shape(graph, Result::type.shape))));
-  }
+// These only explain.
+
+template <int Kernel, detail::Operand X>
+constexpr auto max_pool1d(const X&, const PoolOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <Sides Kernel, detail::Operand X>
+constexpr auto max_pool2d(const X&, const PoolOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <int Kernel, detail::Operand X>
+constexpr auto avg_pool1d(const X&, const PoolOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
+}
+
+template <Sides Kernel, detail::Operand X>
+constexpr auto avg_pool2d(const X&, const PoolOptions&) {
+  return detail::invalid(detail::OptionsAsArgument<X>{});
 }
 
 // These give [batch, channels]. Equal maxima share the gradient.

@@ -95,15 +95,17 @@ struct RecurrentShapes {
   using State = TensorOf<GraphOf<X>, OfState>;
 };
 
-/// What a layer makes of one optional argument. `position` tells the kinds apart.
+enum class ExtraKind : std::uint8_t { unknown, lengths, initial, reset };
+
+/// What a layer makes of one optional argument.
 template <class Extra>
 struct RecurrentExtra {
-  static constexpr int position = -1;
+  static constexpr ExtraKind kind = ExtraKind::unknown;
 };
 
 template <class Counts>
 struct RecurrentExtra<Lengths<Counts>> {
-  static constexpr int position = 0;
+  static constexpr ExtraKind kind = ExtraKind::lengths;
   using Tensors = Leaves<Counts>;
   template <class Shapes, int States>
   static constexpr bool fits = Indices<Counts> && Counts::type.shape == Shapes::items;
@@ -114,7 +116,7 @@ struct RecurrentExtra<Lengths<Counts>> {
 
 template <class... State>
 struct RecurrentExtra<Initial<State...>> {
-  static constexpr int position = 1;
+  static constexpr ExtraKind kind = ExtraKind::initial;
   using Tensors = Leaves<State...>;
   template <class Shapes, int States>
   static constexpr bool fits =
@@ -127,7 +129,7 @@ struct RecurrentExtra<Initial<State...>> {
 
 template <class Flags>
 struct RecurrentExtra<Reset<Flags>> {
-  static constexpr int position = 2;
+  static constexpr ExtraKind kind = ExtraKind::reset;
   using Tensors = Leaves<Flags>;
   template <class Shapes, int States>
   static constexpr bool fits = Flags::type.element == ElementType::boolean &&
@@ -148,13 +150,14 @@ constexpr auto extra_mistake(Leaves<T...>) {
   }
 }
 
-template <int Position, class... Extras>
-inline constexpr int extras_at = ((RecurrentExtra<Extras>::position == Position ? 1 : 0) + ... + 0);
-
 template <CellKind Kind, auto Hidden, RecurrentOptions Options, class X, class... Extras>
 struct RecurrentLayer {
   using Shapes = RecurrentShapes<X, canonical<Hidden>, Options.layers, Options.bidirectional,
                                  Options.batch_first>;
+
+  static constexpr int given([[maybe_unused]] ExtraKind kind) {
+    return ((RecurrentExtra<Extras>::kind == kind ? 1 : 0) + ... + 0);
+  }
 
   static constexpr auto mistake() {
     if constexpr (!Real<X>) {
@@ -168,11 +171,11 @@ struct RecurrentLayer {
                          (Kind != CellKind::rnn &&
                           Options.cell.nonlinearity != Nonlinearity::tanh)) {
       return Found<BadRecurrentOptions<Shown<X>>>{};
-    } else if constexpr (extras_at<-1, Extras...> > 0 || extras_at<0, Extras...> > 1 ||
-                         extras_at<1, Extras...> > 1 ||
-                         extras_at<2, Extras...> > (Options.stateful ? 1 : 0)) {
+    } else if constexpr (given(ExtraKind::unknown) > 0 || given(ExtraKind::lengths) > 1 ||
+                         given(ExtraKind::initial) > 1 ||
+                         given(ExtraKind::reset) > (Options.stateful ? 1 : 0)) {
       return Found<BadRecurrentArgument<Extras...>>{};
-    } else if constexpr (Options.stateful && extras_at<1, Extras...> > extras_at<2, Extras...>) {
+    } else if constexpr (Options.stateful && given(ExtraKind::initial) > given(ExtraKind::reset)) {
       return Found<InitialIsNeverUsed<Shown<X>>>{};
     } else {
       return detail::first_of(Found<Fine>{}, extra_mistake<Shapes, state_count(Kind), Extras>(
@@ -198,9 +201,9 @@ struct RecurrentLayer {
       Recorder& graph = *value_of(x).graph;
       const AtSite at(&graph, label.site());
       const Scope scope(graph, label);
-      RecurrentExtras given{};
-      (RecurrentExtra<Extras>::add(extras, given), ...);
-      RecurrentStack layers(Kind, graph.intern(Derived(Hidden)), Options, given);
+      RecurrentExtras operands{};
+      (RecurrentExtra<Extras>::add(extras, operands), ...);
+      RecurrentStack layers(Kind, graph.intern(Derived(Hidden)), Options, operands);
       return typed<typename Shapes::Output, typename Shapes::State>(layers.record(value_of(x)));
     }
   }

@@ -18,15 +18,13 @@ constexpr Value log_sum_exp(Value shifted_x, Axes axes, bool keep) {
 
 template <class Op, int Axis, class X>
 constexpr auto normalize(Site site, const X& x) {
-  if constexpr (!Sound<X>) {
-    return invalid(Unsound<X>{});
-  } else if constexpr (!is_floating(X::type.element)) {
-    return invalid(NeedsFloatingPoint<Shown<X>>{});
-  } else if constexpr (resolve_axis(Axis, X::rank) < 0) {
-    return invalid(NoSuchAxis<Shown<X>>{});
+  if constexpr (!Real<X>) {
+    return invalid(Unreal<X>{});
+  } else if constexpr (!HasAxis<X, Axis>) {
+    return invalid(LacksAxis<X>{});
   } else {
     const AtSite at(value_of(x).graph, site);
-    return ExprOf<Op, X>(Op::record(value_of(x), axis_bit(resolve_axis(Axis, X::rank))));
+    return ExprOf<Op, X>(Op::record(value_of(x), axis_bit(axis_in<X, Axis>)));
   }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <tenon/nn/activation.hpp>
-#include <tenon/nn/attention.hpp>
+#include <tenon/nn/multi_head_attention.hpp>
+#include <tenon/nn/normalization.hpp>
 
 namespace tenon {
 
@@ -18,6 +19,7 @@ struct TransformerOptions {
 /// norm. It is PyTorch's TransformerEncoderLayer with `batch_first`, and has its parameters'
 /// names. The mask is as for `multi_head_attention`.
 template <int Heads, auto Hidden, detail::Operand X, detail::OptionalMask M>
+  requires(Heads > 0)
 constexpr auto transformer_block(const Label& label, const X& x, const M& mask,
                                  const TransformerOptions& options = {}) {
   using Wrong = detail::AttentionMistake<Heads, X, X, X, M>;
@@ -51,6 +53,7 @@ constexpr auto transformer_block(const Label& label, const X& x, const M& mask,
 }
 
 template <int Heads, auto Hidden, detail::Operand X>
+  requires(Heads > 0)
 constexpr auto transformer_block(const Label& label, const X& x,
                                  const TransformerOptions& options = {}) {
   return tenon::transformer_block<Heads, Hidden>(label, x, detail::NoMask{}, options);

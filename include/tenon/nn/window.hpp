@@ -123,6 +123,13 @@ struct BadWindow {
                 "below the stride or dilation");
 };
 
+template <class... Options>
+struct OptionsAsArgument {
+  static_assert(never<Options...>,
+                "tenon: these options decide the shape, so they are a template argument: "
+                "conv2d<Out, Kernel, ConvOptions{...}> or max_pool2d<Kernel, PoolOptions{...}>");
+};
+
 /// Nothing, or what is wrong with sliding `Op::windows` over `X`. `Op` has the shape rule `infer`.
 template <class Op, class X>
 constexpr auto window_mistake() {

@@ -68,6 +68,12 @@ struct Net {
     auto a = conv2d(picture, w);
 #elif defined(CONV_OPTIONS)  // they are a template argument
     auto a = conv2d<8, 3>("conv", picture, {.padding = 1});
+#elif defined(TRANSPOSED_CONV_OPTIONS)  // they are a template argument
+    auto a = conv_transpose2d<8, 3>("conv", picture, {.stride = 2});
+#elif defined(CONV_OPTIONS_AFTER_WEIGHT)  // they are a template argument
+    auto a = conv2d(picture, parameter<float, 8, 4, 3, 3>(g, "k"), {.stride = 2});
+#elif defined(POOL_OPTIONS)  // they are a template argument
+    auto a = max_pool2d<3>(picture, {.stride = 2});
 #elif defined(AXIS_AS_ARGUMENT)  // axes are template arguments | float[batch, 10]
     auto a = sum(logits, 1);
 #elif defined(POOL_PADDING)  // at most half its kernel
