@@ -6,6 +6,7 @@
 #include <support/reference.hpp>
 #include <tenon/cpu/policy.hpp>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -73,7 +74,7 @@ std::vector<T> multiplied(Factor<T>& a, Factor<T>& b, int threads, int steps, Wa
   const Cpu cpu({.threads = threads});
   for (; launch.repeats < std::max(steps, 1); ++launch.repeats) {
     std::ranges::fill(results, T{1});
-    const Blocking<T> plan(launch, launch.repeats > 0, threads);
+    const Blocking<T> plan(launch, threads);
     ways.insert({plan.method, plan.source, plan.swaps, plan.packs_a});
     cpu.launch(MatMulKernel<T, -1, -1, -1, Access::strided, Epilogue>{}, launch);
   }
@@ -126,6 +127,7 @@ TEST_CASE_TEMPLATE("every way to multiply, on any number of threads", T, float, 
   check(100, 260, 67, 1, 0);
   check(131, 70, 150, 0, 0, 0.1);
   check(17, 1030, 129, 1, 1, 0.1, 1, 3);
+  check(5, 40, 70, 0, 1, 1, 1, 1);
   check(257, 70, 65, 1, 0, 1, 0.05);
 
   const auto has = [&](Method method, Source source, bool swaps, bool packs_a) {
@@ -141,6 +143,17 @@ TEST_CASE_TEMPLATE("every way to multiply, on any number of threads", T, float, 
   CHECK(has(Method::sparse, Source::cached, false, false));
   CHECK(has(Method::sparse, Source::kept, false, true));
   CHECK(has(Method::sparse, Source::fresh, true, true));
+}
+
+TEST_CASE("a loop's operand is kept whatever zeros the factors have at that step") {
+  std::mt19937 engine(8);
+  for (const auto& [left, right] : {std::pair{1.0, 1.0}, {0.1, 1.0}, {1.0, 0.05}}) {
+    Factor<float> a(130, 67, 0, left, engine);
+    Factor<float> b(67, 131, 0, right, engine);
+    Ways ways;
+    multiplied<Stored<float>>(a, b, 1, 2, ways);
+    CHECK(std::get<Source>(*ways.begin()) == Source::kept);
+  }
 }
 
 TEST_CASE("products wider and deeper than the working memory" * doctest::test_suite("large")) {

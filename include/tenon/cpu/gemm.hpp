@@ -22,10 +22,9 @@ class Gemm {
   [[gnu::noinline]] static void run(const Launch& launch, Epilogue epilogue, int threads,
                                     std::byte* scratch) {
     if (launch.extent[row_axis] == 0 || launch.extent[column_axis] == 0) return;
-    // A loop may well have a single step, so B is packed for good only when it comes again.
-    T* kept = launch.repeats > 0 ? reinterpret_cast<T*>(launch.kept) : nullptr;
-    if (kept != nullptr && launch.repeats == 1) keep(launch, kept, threads);
-    const Plan plan(launch, kept != nullptr, threads);
+    const Plan plan(launch, threads);
+    T* const kept = reinterpret_cast<T*>(launch.kept);
+    if (plan.source == Source::kept && launch.repeats == 0) keep(launch, kept, threads);
     if (plan.method != Method::tiles || plan.swaps || plan.depth > plan.run ||
         epilogue.home_in(launch.arguments, launch.count) == nullptr) {
       epilogue.home = -1;
@@ -243,7 +242,7 @@ class Gemm {
 
   const Plan& plan_;
   Epilogue epilogue_;
-  T* kept_;  // all of B, packed, or null
+  T* kept_;  // all of B, packed, if that is the plan's source
   Index pitch_;
   T* sums_;
   double* totals_;

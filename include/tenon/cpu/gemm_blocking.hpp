@@ -21,7 +21,7 @@ enum class Source : std::uint8_t {
   in_place,
   fresh,   ///< packed for each block of rows
   cached,  ///< packed by a thread's first block of rows, for the others
-  kept,    ///< packed by an earlier step of the loop
+  kept,    ///< packed by the first step of the loop
 };
 
 template <class T>
@@ -44,17 +44,19 @@ struct Blocking {
   Index run = part_depth;  // the depth that a kernel takes at once
   double work;
 
-  [[gnu::noinline]] Blocking(const Launch& launch, bool is_kept, int threads)
+  [[gnu::noinline]] Blocking(const Launch& launch, int threads)
       : rows(launch.extent[row_axis]),
         columns(launch.extent[column_axis]),
         depth(launch.extent[depth_axis]),
         work(static_cast<double>(OuterAxes::count(launch) * rows * columns) *
              static_cast<double>(depth + 16) / 2) {
     choose_method(left(launch.arguments), right(launch.arguments), launch.kept != nullptr);
+    // Only the first step packs, so all steps must agree on this: no data may decide it.
+    const bool is_kept = launch.kept != nullptr && !swaps;
     const Matrix<T> a = left(launch.arguments);
     const Matrix<T> b = right(launch.arguments);
     if (method == Method::tiles) {
-      size_tiles(a, b, is_kept && !swaps);
+      size_tiles(a, b, is_kept);
     } else {
       packs_a = a.column_stride != 1;
       source = method == Method::dots ? Source::in_place : Source::cached;
@@ -63,7 +65,7 @@ struct Blocking {
       // The sums are to stay in L2, but A is packed anew for each block.
       block_columns = packs_a ? most_columns : most_columns / 2;
     }
-    if (is_kept && !swaps && method != Method::dots) source = Source::kept;
+    if (is_kept) source = Source::kept;
     even_out(work < parallel_work || OuterAxes::count(launch) % threads == 0 ? 1 : threads);
   }
 
@@ -109,7 +111,8 @@ struct Blocking {
   void choose_if_sparse(Matrix<T> a, Matrix<T> b, bool can_keep) {
     const double as_it_is = std::min(cost_if_sparse(a, rows, columns), 1.0);
     if (as_it_is < 1) method = Method::sparse;
-    if (as_it_is < 0.3 || can_keep) return;
+    if (can_keep) return;  // If a loop's first step swapped, the others would find B unpacked.
+    if (as_it_is < 0.3) return;
     const double transposing =
         (a.row_stride == 1 ? 0 : 8) / static_cast<double>(columns) + 8 / static_cast<double>(depth);
     if (cost_if_sparse(b.transposed(), columns, rows) + transposing >= as_it_is) return;

@@ -40,7 +40,7 @@ struct Launch {
   int axis = 0;  // that a routine works along
   Slides slides{};
 
-  // The rest is for a product in a loop, whose right operand is the same at each step.
+  // The rest is for a product whose right operand is the same at each of a loop's several steps.
   /// Memory that lasts as long as the loop, or null. It has room for that operand with both extents
   /// rounded up to `kept_padding`, so a device may keep it there in the form that it likes.
   std::byte* kept = nullptr;

@@ -107,7 +107,7 @@ class BoundPlan {
         attachments[attachment_of[entry] - 1].arguments.push(i);
       }
     }
-    point_at_kept(0, launches.size);
+    point_at_kept(0, launches.size, 1);
     signature_.size = 0;
     for (const Port& port : ports) signature_.push(port.shape);
     valid_ = true;
@@ -222,15 +222,20 @@ class BoundPlan {
     for (int i = 0; i < arguments.size; ++i) bases_[i] = arguments[i].base;
     lay_out_block(loop, nullptr);
     for (int i = 0; i < arguments.size; ++i) arguments[i].base = bases_[i];
-    point_at_kept(loop + 1, plan_->steps[loop].target);
+    point_at_kept(loop + 1, plan_->steps[loop].target, loops[loop].length);
   }
 
-  void point_at_kept(int first, int end) {
+  /// These steps are the body of a loop of this `length`. One that runs once has nothing to keep.
+  void point_at_kept(int first, int end, Index length) {
     for (int i = first; i < end; ++i) {
       const Step& step = plan_->steps[i];
-      if (step.kind == StepKind::launch && step.setting != 0 &&
-          plan_->forms[step.target].kind == Kind::matmul)
-        launches[i].kept = address(step.setting - 1);
+      if (step.kind == StepKind::loop) {
+        point_at_kept(i + 1, step.target, loops[i].length);
+        i = step.target;
+      } else if (step.kind == StepKind::launch && step.setting != 0 &&
+                 plan_->forms[step.target].kind == Kind::matmul) {
+        launches[i].kept = length > 1 ? address(step.setting - 1) : nullptr;
+      }
     }
   }
 
