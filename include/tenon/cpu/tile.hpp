@@ -6,6 +6,7 @@
 #include <tenon/cpu/lanes.hpp>
 #include <tenon/kernel/body.hpp>
 #include <tenon/kernel/launch.hpp>
+#include <tenon/ops/cast.hpp>
 
 namespace tenon::detail::inline TENON_DETAIL_ISA {
 
@@ -219,6 +220,32 @@ struct Tiling<Body<Instructions...>, std::integer_sequence<int, At...>> {
         if constexpr (is_wide) break;
       }
       ((cursors[At].row += cursors[At].row_bytes, cursors[At].number += cursors[At].row_step), ...);
+    }
+  }
+};
+
+/// What a transpose or a stepped slice becomes when it needs memory of its own.
+template <class T>
+using StridedCopy =
+    Body<Load<T, 0, Access::strided>, Apply<Convert, T, 0>, Store<T, 1, Access::unit, 1>>;
+
+/// Its rows are often as short as a filter or a pixel, and a vector that was gathered from single
+/// elements would wait for their stores.
+template <class T>
+struct Tiling<StridedCopy<T>, std::integer_sequence<int, 0, 1>> {
+  template <Index Columns>
+    requires(Columns == unknown_extent)
+  static void run(const Argument* arguments, const Window& given) {
+    const Window window = given;
+    Cursor from;
+    Cursor to;
+    from.point_at<T>(arguments[0], window.row);
+    to.point_at<T>(arguments[1], window.row);
+    for (Index row = 0; row < window.rows; ++row) {
+      const T* source = reinterpret_cast<const T*>(from.row + row * from.row_bytes);
+      T* target = reinterpret_cast<T*>(to.row + row * to.row_bytes);
+      for (Index i = window.column; i < window.column + window.columns; ++i)
+        target[i] = source[i * from.step];
     }
   }
 };
