@@ -122,6 +122,22 @@ TEST_CASE("the few frames of a stream, whose weights are read in place") {
   check_windows({1, 1, 5, 1, 20, 32}, {{3, 1, 1, 1}, {3, 1, 1, 1}});  // The others lie apart.
 }
 
+TEST_CASE("low images, where whole rows of taps meet only padding") {
+  const Slide three{3, 1, 1, 1};
+  check_windows({2, 1, 9, 1, 130, 5}, {three, three});        // So do whole parts of the depth.
+  check_windows({2, 2, 9, 1, 50, 5}, {{7, 1, 3, 1}, three});  // Others begin or end there.
+  check_windows({2, 1, 6, 2, 3, 4}, {{2, 1, 1, 2}, three});   // All taps miss the image.
+  check_windows({2, 1, 9, 33, 1, 1}, {{5, 1, 2, 1}, three});  // a depthwise one
+}
+
+TEST_CASE("depthwise windows, with every remainder of pixels") {
+  for (Index width = 5; width <= 10; ++width) {
+    CAPTURE(width);
+    check_windows({1, 3, width, 49, 1, 1}, {{3, 1, 1, 1}, {3, 1, 1, 1}});
+    check_windows({1, 5, 2 * width, 33, 1, 1}, {{5, 1, 2, 1}, {5, 2, 2, 1}});  // taps in two turns
+  }
+}
+
 /// A device that only asks whether Cpu would skip zeros.
 struct SparseChoice {
   bool* is_made;
@@ -163,10 +179,13 @@ TEST_CASE("both gradients where most of the coarse images is 0") {
                            slides.width.taps);
     check_sparse<Correlate>(slides, weights, fine, coarse,
                             (sizes.width + 2) * fine.shape.extent[0]);
-    if (sizes.groups == 1) check_sparse<ConvolveTransposed>(slides, fine, coarse, weights, 7);
+    // On an image of one row, the first row of taps reaches no result.
+    const Index tap = sizes.height == 1 ? sizes.outputs * sizes.inputs : 0;
+    if (sizes.groups == 1) check_sparse<ConvolveTransposed>(slides, fine, coarse, weights, tap + 7);
   };
   check({8, 11, 13, 1, 32, 33}, {{3, 1, 1, 1}, {3, 1, 1, 1}});
   check({9, 12, 14, 1, 16, 70}, {{2, 2, 1, 3}, {5, 2, 2, 1}});
+  check({8, 1, 40, 1, 32, 33}, {{3, 1, 1, 1}, {3, 1, 1, 1}});
   check({1, 17, 16, 2, 96, 33}, {{2, 1, 1, 1}, {3, 1, 1, 1}});
 }
 

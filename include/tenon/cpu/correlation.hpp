@@ -96,16 +96,22 @@ class Correlation {
         const T* b =
             coarse_.row(run.image, run.height) + channels.first + inside.first * coarse_step;
         T* totals = sums + (tap - taps.first) * block;
-        for_each_vectors<T>(channels.end - channels.first, [&](Index at, auto& held,
-                                                               auto... lanes) {
-          for_each_lanes(held, [&](auto& sum, Index i) { sum = Lanes<T>::load(totals + at + i); });
-          for (Index pixel = 0; pixel < inside.end - inside.first; ++pixel) {
-            for_each_lanes(held, [&](auto& sum, Index i) {
-              sum = sum + Lanes<T>::load(a + pixel * fine_step + at + i, lanes...) *
-                              Lanes<T>::load(b + pixel * coarse_step + at + i, lanes...);
-            });
-          }
-          for_each_lanes(held, [&](auto& sum, Index i) { sum.store(totals + at + i); });
+        const Index count = inside.end - inside.first;
+        for_each_vectors(channels.end - channels.first, [&]<int Vectors>(Index at, auto... lanes) {
+          using V = Lanes<T>;
+          const auto term = [&](Index pixel, Index i) {
+            return V::load(a + pixel * fine_step + at + i, lanes...) *
+                   V::load(b + pixel * coarse_step + at + i, lanes...);
+          };
+          LaneBlock<T, 2, Vectors> parts;  // of the even pixels, and of the odd ones
+          parts.for_each([&](V& sum, Index odd, Index i) {
+            sum = odd != 0 && count % 2 != 0 ? term(count - 1, i) : V(T{0});
+          });
+          for (Index pixel = 0; pixel + 1 < count; pixel += 2)
+            parts.for_each([&](V& sum, Index odd, Index i) { sum = sum + term(pixel + odd, i); });
+          parts.for_each([&](const V& sum, Index, Index i) {
+            (V::load(totals + at + i) + sum).store(totals + at + i);
+          });
         });
       }
     });
@@ -174,6 +180,14 @@ class Correlation {
     }
   }
 
+  /// On low images, the outer rows of taps meet only padding, so their gradient stays 0.
+  Interval rows_that_meet_images(Interval rows) const {
+    const Walk down = patches_.down.trimmed(patches_.images.extent[height_axis]);
+    const Index row_of_taps = patches_.across.taps * patches_.channels;
+    return landing(rows, 0, 1,
+                   {down.first_tap * row_of_taps, (down.first_tap + down.taps) * row_of_taps});
+  }
+
   /// `rows` count through the taps and inputs or, by Winograd's method, the inputs of all taps.
   void do_task(Index group, Interval columns, Interval rows, RowEpilogue& epilogue,
                std::byte* memory) const {
@@ -187,8 +201,8 @@ class Correlation {
       const Index first = group * patches_.channels;
       WinogradCorrelation<T>::add(patches_, coarse_, {first + rows.first, first + rows.end},
                                   outputs, totals, sums);
-    } else {
-      add_directly(group, rows, outputs, totals, sums);
+    } else if (const Interval met = rows_that_meet_images(rows); met.first < met.end) {
+      add_directly(group, met, outputs, totals + (met.first - rows.first) * block, sums);
     }
     for (Index tap = 0; tap < taps; ++tap) {
       for (Index i = 0; i < elements; ++i) sums[i] = static_cast<T>(totals[tap * elements + i]);

@@ -143,23 +143,40 @@ class Pooling {
 
   [[gnu::noinline, gnu::flatten]] static void take(const Series series, Span<Tap> taps,
                                                    bool is_first) {
-    for_each_vectors<T>(series.channels, [&](Index channel, auto& held, auto... lanes) {
-      for (Index pixel = 0; pixel < series.count; ++pixel) {
-        T* results = series.results + pixel * series.result_step + channel;
-        for_each_lanes(held, [&](V& result, Index i) {
-          result = is_first ? V(Op::template first<T>) : V::load(results + i);
-        });
-        for (const Tap& tap : taps) {
-          const T* a = series.a + (pixel * series.a_step + tap.a + channel);
-          const T* b = series.b + (pixel * series.b_step + tap.b + channel);
-          const V number(tap.number);
-          for_each_lanes(held, [&](V& result, Index i) {
-            const V second = Op::second == Beside::nothing ? number : V::load(b + i, lanes...);
-            result = Op::step(result, V::load(a + i, lanes...), second, number);
-          });
-        }
-        for_each_lanes(held, [&](const V& result, Index i) { result.store(results + i); });
+    for_each_vectors(series.channels, [&]<int Vectors>(Index channel, auto... lanes) {
+      Index pixel = 0;
+      if constexpr (Op::second == Beside::taps) {  // Neighbours share the loads of the weights.
+        constexpr int pixels = std::min(4, 8 / Vectors);
+        for (; pixel + pixels <= series.count; pixel += pixels)
+          take_block<pixels, Vectors>(series, taps, is_first, pixel, channel, lanes...);
       }
+      for (; pixel < series.count; ++pixel)
+        take_block<1, Vectors>(series, taps, is_first, pixel, channel, lanes...);
+    });
+  }
+
+  /// So many pixels and vectors, from `pixel` and `channel` on.
+  template <int Pixels, int Vectors>
+  TENON_DETAIL_SHARED static void take_block(const Series& series, Span<Tap> taps, bool is_first,
+                                             Index pixel, Index channel, auto... lanes) {
+    static_assert(Pixels == 1 || Op::second != Beside::windows, "the pixels share their b");
+    LaneBlock<T, Pixels, Vectors> block;
+    T* results = series.results + pixel * series.result_step + channel;
+    block.for_each([&](V& result, Index next, Index i) {
+      result =
+          is_first ? V(Op::template first<T>) : V::load(results + next * series.result_step + i);
+    });
+    for (const Tap& tap : taps) {
+      const T* a = series.a + (pixel * series.a_step + tap.a + channel);
+      const T* b = series.b + (pixel * series.b_step + tap.b + channel);
+      const V number(tap.number);
+      block.for_each([&](V& result, Index next, Index i) {
+        const V second = Op::second == Beside::nothing ? number : V::load(b + i, lanes...);
+        result = Op::step(result, V::load(a + next * series.a_step + i, lanes...), second, number);
+      });
+    }
+    block.for_each([&](const V& result, Index next, Index i) {
+      result.store(results + next * series.result_step + i);
     });
   }
 

@@ -151,28 +151,37 @@ TENON_DETAIL_SHARED void for_each_run(Interval pixels, Index height, Index width
   }
 }
 
-/// Calls `visit(first channel, lanes)` for the channels, with an array of a few Lanes to work in,
-/// so that no one waits for its own last result. The last call may add the count of a part of one.
-template <class T, class Visitor>
+/// Calls `visit<vectors>(first channel)` for the channels, a few vectors at a time, so that no one
+/// waits for its own last result. Calls for a single vector also pass the count of its lanes.
+template <class Visitor>
 TENON_DETAIL_SHARED void for_each_vectors(Index channels, const Visitor& visit) {
+  // With four vectors of AVX-512, the 32 channels that many layers have would all be left over.
+  constexpr int vectors = std::min(4, 32 / lane_count);
   Index channel = 0;
-  for (; channel + Index{4} * lane_count <= channels; channel += Index{4} * lane_count) {
-    Lanes<T> held[4];
-    visit(channel, held);
-  }
+  for (; channel + Index{vectors} * lane_count <= channels; channel += Index{vectors} * lane_count)
+    visit.template operator()<vectors>(channel);
 #pragma GCC unroll 1
   for (; channel < channels; channel += lane_count) {
-    Lanes<T> held[1];
-    visit(channel, held, static_cast<int>(std::min<Index>(lane_count, channels - channel)));
+    const auto lanes = static_cast<int>(std::min<Index>(lane_count, channels - channel));
+    visit.template operator()<1>(channel, lanes);
   }
 }
 
-/// Calls `visit(lanes, offset)` for each of them.
-template <class T, std::size_t Count, std::invocable<Lanes<T>&, Index> Visitor>
-TENON_DETAIL_SHARED void for_each_lanes(Lanes<T> (&held)[Count], const Visitor& visit) {
+/// Results in registers: a few vectors of channels for each of a few pixels.
+template <class T, int Pixels, int Vectors>
+struct LaneBlock {
+  Lanes<T> held[std::size_t{Pixels}][std::size_t{Vectors}];
+
+  /// Calls `visit(lanes, pixel, first channel)` for each vector.
+  template <std::invocable<Lanes<T>&, Index, Index> Visitor>
+  TENON_DETAIL_SHARED void for_each(const Visitor& visit) {
 #pragma GCC unroll 4
-  for (Index i = 0; i < Index{Count}; ++i) visit(held[i], i * lane_count);
-}
+    for (Index v = 0; v < Vectors; ++v) {
+#pragma GCC unroll 4
+      for (Index pixel = 0; pixel < Pixels; ++pixel) visit(held[pixel][v], pixel, v * lane_count);
+    }
+  }
+};
 
 /// The epilogue of a launch whose result is [image, height, width, channel], a row at a time.
 class RowEpilogue {
