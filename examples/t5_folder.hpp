@@ -1,6 +1,8 @@
 // Reads and writes a T5's folder, as Hugging Face's transformers has it.
 #pragma once
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -95,6 +97,21 @@ inline Model<T5> load_model(const std::filesystem::path& folder, const Tokenizer
     if (variable.name.ends_with("dropout.p")) model.write(variable.name, rate);
   }
   return model;
+}
+
+/// Changes with the files that the model is loaded from, wherever they lie.
+inline std::string checksum_of_model(const std::filesystem::path& folder) {
+  uLong sum = 0;
+  std::vector<char> piece(std::size_t{1} << 20U);
+  for (const char* name : {config_file, pieces_file, weights_file}) {
+    std::ifstream file(folder / name, std::ios::binary);
+    while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+      sum = crc32_z(sum, reinterpret_cast<const Bytef*>(piece.data()),
+                    static_cast<std::size_t>(file.gcount()));
+    }
+    if (!file.eof()) throw std::runtime_error("cannot read '" + (folder / name).string() + "'");
+  }
+  return std::to_string(sum);
 }
 
 /// It copies every weight, so it is for when something looks wrong.

@@ -156,8 +156,9 @@ std::vector<std::size_t> counting(std::size_t first, std::size_t end) {
 }
 
 /// Evaluates, and trains if there are pairs for that. False if the training was stopped.
-bool learn(Model<t5::T5>& model, const t5::Tokenizer& tokenizer, const Pairs& pairs,
-           const TranslationFlags& flags, const TrainingFlags& training_flags) {
+bool learn(Model<t5::T5>& model, const std::filesystem::path& folder,
+           const t5::Tokenizer& tokenizer, const Pairs& pairs, const TranslationFlags& flags,
+           const TrainingFlags& training_flags) {
   std::vector<t5::Tokens> sources;
   std::vector<t5::Tokens> targets;
   std::vector<int> numbers;
@@ -190,14 +191,15 @@ bool learn(Model<t5::T5>& model, const t5::Tokenizer& tokenizer, const Pairs& pa
       model, batches, {.epochs = training_flags.epochs}, validation(held_out), most_tokens,
       validation_metric<"beams", "pair">("chrf", TranslationScore(score)), CosineDecay{},
       StopOnNan(), ShowProgress(), hooks.checkpoints, hooks.signals, hooks.board, hooks.log,
-      SameSetup{"prefix", flags.prefix}, SameSetup{"set of pairs or seed", checksum_of(pairs.all)});
+      SameSetup{"prefix", flags.prefix}, SameSetup{"set of pairs or seed", checksum_of(pairs.all)},
+      SameSetup{"model", hooks.checkpoints ? t5::checksum_of_model(folder) : ""});
   if (result.stop_reason) return false;
   std::printf("tuned_loss=%.5f tuned_chrf=%.2f\n", result.figures["validation_loss"],
               result.figures["validation_chrf"]);
   return true;
 }
 
-/// Returns the exit status. What can be wrong with the user's files shows before the long work.
+/// Returns the exit status. A fault in the sentences or the model shows before the long work.
 int run(const TranslationFlags& flags, const TrainingFlags& training_flags) {
   std::vector<Sentence> sentences;
   if (!flags.input.empty()) sentences = read_sentences(flags.input);
@@ -217,7 +219,7 @@ int run(const TranslationFlags& flags, const TrainingFlags& training_flags) {
   }
   Model<t5::T5> model = t5::load_model(folder, tokenizer, model_options(training_flags));
 
-  if (!pairs.all.empty() && !learn(model, tokenizer, pairs, flags, training_flags))
+  if (!pairs.all.empty() && !learn(model, folder, tokenizer, pairs, flags, training_flags))
     return stopped_status();
   if (!flags.save.empty()) t5::save_model(model, flags.save, folder);
   bool are_whole = true;

@@ -173,13 +173,18 @@ class Translate(unittest.TestCase):
         self.assertIn("resumed after step 600", again.stderr)
         self.assertEqual(figures_in(again.stdout), figures)
 
-    def test_resumes_only_with_the_same_pairs_held_out(self) -> None:
+    def test_resumes_only_with_the_same_pairs_and_model(self) -> None:
         for seed in (6, 7):
             self.write_pairs(f"{seed}.tsv", made_up_pairs(10, seed))
         flags = "--epochs 1 --checkpoint-dir run --train"
         self.run_with(f"{flags} 6.tsv")
         for other in ("7.tsv", "6.tsv --seed 2"):
             self.assertIn("another set of pairs", self.run_with(f"{flags} {other}", 1).stderr)
+        shutil.copytree(self.folder / "model", self.folder / "copy")
+        self.assertIn("resumed", self.run_with(f"{flags} 6.tsv", model="./copy").stderr)
+        doubled = {name: 2 * weight for name, weight in self.weights.items()}
+        save_file(doubled, self.folder / "copy" / "model.safetensors")
+        self.assertIn("another model", self.run_with(f"{flags} 6.tsv", 1, model="./copy").stderr)
         # This would translate with the weights from before the training.
         self.assertIn("--train", self.run_with("--checkpoint-dir run --text one", 107).stderr)
 
