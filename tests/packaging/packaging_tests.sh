@@ -107,7 +107,10 @@ case $test_name in
     ;;
   components)
     unpack_tarball
-    build_with_package "$here/consumer"
+    LC_ALL=C build_with_package "$here/consumer" 2>&1 | tee built
+    if grep 'undefined reference to' built | grep -v 'reference to .std::'; then
+      fail "a target lacks the library that has these"
+    fi
     ctest --test-dir build --output-on-failure --no-tests=error
     nm --demangle --defined-only build/CMakeFiles/*.dir/*.o >symbols
     if grep ' [BDRT] tenon::' symbols; then fail "these lack 'inline', so two units won't link"; fi

@@ -35,6 +35,16 @@ foreach(name IN LISTS names)
   endif()
 endforeach()
 
+# Each target by itself brings the libraries that its header's functions call. Those of the standard
+# library are kept too, and some can't link, so packaging_tests.sh reads the linker's warnings.
+foreach(name IN LISTS names)
+  file(CONFIGURE OUTPUT only_${name}.cpp CONTENT "#include <tenon/${name}.hpp>\nint main() {}\n")
+  add_executable(only_${name} ${CMAKE_BINARY_DIR}/only_${name}.cpp)
+  target_link_libraries(only_${name} PRIVATE tenon::${name})
+  target_compile_options(only_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fkeep-inline-functions>)
+  target_link_options(only_${name} PRIVATE LINKER:--warn-unresolved-symbols)
+endforeach()
+
 enable_testing()
 function(add_program name)
   add_executable(${name} ${name}.cpp)
