@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,9 +21,18 @@ INTRODUCTION = """\
 
 Every public name, by the header that declares it. The comment at a declaration is its contract,
 and the pages beside each heading explain the rest. All are in the namespace `tenon`; whatever is in
-`tenon::detail` may change. An op that an `Expr` can show also has a public type, such as `Relu`.
+`tenon::detail` may change. Where a signature shows such a type, pass a tensor, a number or an
+`init::` value as the manual does, and don't name the type.
 
 `./dev format` writes this page.
+"""
+
+OP_TYPES = """
+## Op types
+
+An `Expr<Op, Operands...>` shows one of these. Their names are public, and their members are not.
+After `using namespace tenon`, a global type of your own with such a name is written `::Sum`.
+
 """
 
 # A title, what to include, the starts of the headers' paths, and the pages.
@@ -58,7 +68,7 @@ def is_op(lines: list[str], start: int) -> bool:
     return bool(OP_MEMBER.search(members)) or bool(re.search(r": detail::\w*Reducer", lines[start]))
 
 
-def public_names(header: Path) -> Iterator[str]:
+def public_names(header: Path, *, of_ops: bool) -> Iterator[str]:
     namespaces: list[str] = []
     lines = header.read_text(encoding="utf-8").splitlines()
     for number, line in enumerate(lines):
@@ -68,7 +78,7 @@ def public_names(header: Path) -> Iterator[str]:
             namespaces.pop()
         elif namespaces[:1] in (["tenon"], ["tenon::rl"]) and "detail" not in str(namespaces):
             found = TYPE.match(line) or CONSTANT.match(line) or FUNCTION.match(line)
-            if found and not (line.startswith("struct") and is_op(lines, number)):
+            if found and of_ops == (line.startswith("struct") and is_op(lines, number)):
                 yield ("init::" if namespaces[-1] == "init" else "") + found[1]
 
 
@@ -79,9 +89,11 @@ def page_link(name: str) -> str:
 
 def page() -> str:
     rows = {}
+    ops: set[str] = set()
     for library in (ROOT / "include" / "tenon", ROOT / "cuda" / "tenon"):
         for header in sorted(path for path in library.rglob("*") if path.is_file()):
-            if names := dict.fromkeys(public_names(header)):
+            ops.update(public_names(header, of_ops=True))
+            if names := dict.fromkeys(public_names(header, of_ops=False)):
                 short = header.relative_to(library).as_posix()
                 link = f"[{short}](../{header.relative_to(ROOT).as_posix()})"
                 rows[short] = f"| {link} | {', '.join(f'`{name}`' for name in names)} |\n"
@@ -93,7 +105,7 @@ def page() -> str:
         text += "".join(rows.pop(each) for each in [*rows] if each.startswith((*starts.split(),)))
     if rows:
         sys.exit(f"{__file__}: no section takes {', '.join(rows)}")
-    return text
+    return text + OP_TYPES + textwrap.fill(", ".join(f"`{op}`" for op in sorted(ops)), 100) + "\n"
 
 
 if __name__ == "__main__":

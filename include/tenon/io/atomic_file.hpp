@@ -43,6 +43,7 @@ class AtomicFile {
     if (!temporary_.empty()) ::unlink(temporary_.c_str());
   }
 
+  /// Of all that has been appended.
   std::uint64_t size() const { return size_; }
 
   void append(std::span<const std::byte> bytes) {
@@ -57,6 +58,7 @@ class AtomicFile {
 #endif
   }
 
+  /// Replaces bytes that were appended, such as a header that had to wait for the rest.
   void overwrite(std::uint64_t offset, std::span<const std::byte> bytes) {
     if (!file_.write_at(offset, bytes)) reject(detail::system_cause());
   }

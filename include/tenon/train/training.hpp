@@ -127,6 +127,7 @@ class TrainingStatus {
   /// A floating-point variable of rank 0. The name "" means the learning rate of `fit`'s optimizer.
   double read(std::string_view variable) const { return read_setting(resolve(variable)); }
   void write(std::string_view variable, double value) { write_setting(resolve(variable), value); }
+  /// The name that `variable` stands for, which differs only for "".
   std::string_view resolve(std::string_view variable) const {
     if (variable.empty() && rate_.empty())
       detail::fail("fit runs no optimizer or several, so a hook must name its .variable");

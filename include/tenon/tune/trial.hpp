@@ -10,7 +10,7 @@ namespace tenon {
 struct FloatOptions {
   /// Each factor of ten is as likely as another.
   bool log = false;
-  /// Only low, low + step and so on.
+  /// A number. Only low, low + step and so on are then drawn.
   std::optional<detail::tune::Decimal> step{};
 };
 
