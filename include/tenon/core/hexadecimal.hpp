@@ -12,10 +12,9 @@ enum class LetterCase : std::uint8_t { upper, lower };
 inline std::string hexadecimal(std::uint64_t number, std::size_t least_digits,
                                LetterCase letters = LetterCase::upper) {
   const char* digits = letters == LetterCase::upper ? "0123456789ABCDEF" : "0123456789abcdef";
-  std::string text(least_digits, '0');
-  for (auto digit = text.rbegin(); digit != text.rend(); ++digit, number /= 16)
-    *digit = digits[number % 16];
-  for (; number != 0; number /= 16) text.insert(text.begin(), digits[number % 16]);
+  std::string text;
+  for (; number != 0 || text.size() < least_digits; number /= 16)
+    text.insert(text.begin(), digits[number % 16]);
   return text;
 }
 
