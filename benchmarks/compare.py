@@ -10,7 +10,7 @@ import chart
 import feature_reports
 from agreement import MismatchError
 from compile_report import report_compile_cost
-from contestants import ALL_CORES, confine, hold_peers_to_avx2, processor
+from contestants import ALL_CORES, confine, has_avx512, hold_peers_to_avx2, processor
 from pretrained_report import report_pretrained
 from pretrained_translate import report_translate
 from rows import ROWS
@@ -94,6 +94,8 @@ def main() -> None:
     settings = Settings(arguments.threads, arguments.rounds, arguments.seed, arguments.isa)
     if settings.isa == "avx2":
         hold_peers_to_avx2()
+        if has_avx512():
+            print("No flag holds JAX's products to AVX2, so here they keep the wider vectors.\n")
 
     rows = [ROWS[name] for name in arguments.only if name in ROWS]
     speeds = report_speed(rows, settings) if rows else []

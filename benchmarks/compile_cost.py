@@ -26,6 +26,13 @@ TARGETS = {
     "residual_blocks": Cost(seconds=30, megabytes=2000),
 }
 EXAMPLE_TARGET = Cost(seconds=45, megabytes=2000)
+# The pretrained models have times of their own, and so has a caller of one behind a handle.
+PRETRAINED_TARGETS = {
+    "resnet": Cost(seconds=90, megabytes=2000),
+    "translate": Cost(seconds=90, megabytes=2000),
+    "detector": Cost(seconds=90, megabytes=2000),
+    "voice_activity": Cost(seconds=1, megabytes=2000),
+}
 
 
 def cost_of(command: list[str], directory: Path) -> Cost:

@@ -14,7 +14,8 @@ def report_compile_cost(settings: Settings) -> None:
     sources = sorted((HERE.parent / "examples").rglob("*.cpp"))
     # The starter is a project of its own, so this build has no command for it.
     sources = [source for source in sources if source.parent.name != "starter"]
-    programs += [(source, examples, compile_cost.EXAMPLE_TARGET) for source in sources]
+    own, usual = compile_cost.PRETRAINED_TARGETS, compile_cost.EXAMPLE_TARGET
+    programs += [(source, examples, own.get(source.stem, usual)) for source in sources]
 
     table = Table("compiling", "seconds", "target", "peak MB", "target", "", label_width=34)
     for source, build, target in programs:

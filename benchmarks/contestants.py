@@ -37,6 +37,10 @@ def processor() -> str:
     return os.uname().machine
 
 
+def has_avx512() -> bool:
+    return "avx512f" in Path("/proc/cpuinfo").read_text().split()
+
+
 def hold_peers_to_avx2() -> None:
     """For PyTorch's own kernels, oneDNN, MKL and XLA, in the processes started from now on."""
     os.environ.update(
