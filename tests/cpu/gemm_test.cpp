@@ -56,13 +56,15 @@ template <class T>
 using Added =
     Body<Product<T>, Load<T, 2, Access::unit>, Apply<Add, T, 0, 1>, Store<T, 2, Access::unit, 2>>;
 
-/// The results start as ones. With `steps` above 0, the product is in a loop that keeps `b`.
+/// The results start as ones. With `steps` above 0, the product is in a loop that keeps `b`, and
+/// whose first step may have another left factor, laid out like `a`.
 template <class Epilogue, class T>
-std::vector<T> multiplied(Factor<T>& a, Factor<T>& b, int threads, int steps, Ways& ways) {
+std::vector<T> multiplied(Factor<T>& a, Factor<T>& b, int threads, int steps, Ways& ways,
+                          Factor<T>* first_a = nullptr) {
   std::vector<T> results(static_cast<std::size_t>(a.rows * b.columns));
-  const Argument arguments[] = {a.argument(row_axis, depth_axis),
-                                b.argument(depth_axis, column_axis),
-                                {reinterpret_cast<std::byte*>(results.data()), 0, {1, b.columns}}};
+  Argument arguments[] = {{},
+                          b.argument(depth_axis, column_axis),
+                          {reinterpret_cast<std::byte*>(results.data()), 0, {1, b.columns}}};
   Launch launch{arguments, 3};
   launch.extent[row_axis] = a.rows;
   launch.extent[column_axis] = b.columns;
@@ -73,6 +75,8 @@ std::vector<T> multiplied(Factor<T>& a, Factor<T>& b, int threads, int steps, Wa
   launch.kept = steps > 0 ? kept.get() : nullptr;
   const Cpu cpu({.threads = threads});
   for (; launch.repeats < std::max(steps, 1); ++launch.repeats) {
+    Factor<T>& left = launch.repeats == 0 && first_a != nullptr ? *first_a : a;
+    arguments[0] = left.argument(row_axis, depth_axis);
     std::ranges::fill(results, T{1});
     const Blocking<T> plan(launch, threads);
     ways.insert({plan.method, plan.source, plan.swaps, plan.packs_a});
@@ -153,6 +157,20 @@ TEST_CASE("a loop's operand is kept whatever zeros the factors have at that step
     Ways ways;
     multiplied<Stored<float>>(a, b, 1, 2, ways);
     CHECK(std::get<Source>(*ways.begin()) == Source::kept);
+  }
+}
+
+TEST_CASE("a sparse step can use what a dense one kept, and the other way round") {
+  std::mt19937 engine(9);
+  Factor<float> dense(130, 67, 0, 1, engine);
+  Factor<float> sparse(130, 67, 0, 0.05, engine);
+  for (const auto& [first, second] : {std::pair{&dense, &sparse}, {&sparse, &dense}}) {
+    Factor<float> b(67, 131, 0, 1, engine);
+    Ways ways;
+    const auto in_loop = multiplied<Stored<float>>(*second, b, 1, 2, ways, first);
+    CHECK(ways == Ways{{Method::tiles, Source::kept, false, false},
+                       {Method::sparse, Source::kept, false, false}});
+    CHECK(in_loop == multiplied<Stored<float>>(*second, b, 1, 0, ways));
   }
 }
 

@@ -75,12 +75,17 @@ struct Recomputed {
 };
 
 TEST_CASE("a short last block leaves the other blocks their memory, in the next run too") {
-  Model<Recomputed, RepeatsDevice> model({.seed = 1});
+  Model<Recomputed, RepeatsDevice> plain({.seed = 1});
+  Model<Recomputed> cpu({.seed = 1});
   const auto first = support::random_array<float>({3, 40}, 1);
   const auto x = support::random_array<float>({7, 3, 40}, 2);
-  for (int run = 0; run < 2; ++run) {
+  for (unsigned run = 0; run < 2; ++run) {
+    const auto weight = support::random_array<float>({40, 40}, 3 + run, -0.2, 0.2);
+    plain.set<"weight">(weight);
+    cpu.set<"weight">(weight);
     RepeatsDevice::noted.clear();
-    model.run<"slope">(feed<"first">(first), feed<"x">(x));
+    const auto expected = plain.run<"slope">(feed<"first">(first), feed<"x">(x));
+    CHECK_CLOSE(cpu.run<"slope">(feed<"first">(first), feed<"x">(x)), expected, 1e-4);
     // Blocks of 3, 3 and 1 steps, forwards and then backwards.
     CHECK(RepeatsDevice::noted == Noted{0, 1, 2, 0, 1, 2, -1, -1, 0, 1, 2, 0, 1, 2});
   }
